@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { VarveError } from '../src/errors.js';
 import { decodeThrift, decodeThriftPrefix, decodeThriftSequence, encodeThrift, thrift } from '../src/thrift/codec.js';
 
@@ -132,4 +132,16 @@ describe('damage', () => {
     );
     expect(refused).toBeGreaterThan(300);
   });
+});
+
+test('no buffer is made in the deprecated way, which takes a stack trace each time', () => {
+  const construct = vi.fn(Reflect.construct);
+  vi.stubGlobal('Buffer', new Proxy(Buffer, { construct }));
+  onTestFinished(() => void vi.unstubAllGlobals());
+  for (const value of fc.sample(everything, { seed: 1, numRuns: 10 })) {
+    const bytes = encodeThrift(Everything, value);
+    decodeThrift(Everything, bytes);
+    decodeThrift(struct('Nothing', {}), bytes);
+  }
+  expect(construct).not.toHaveBeenCalled();
 });

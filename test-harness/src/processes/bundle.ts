@@ -24,8 +24,7 @@ async function bundle(program: string): Promise<string> {
     splitting: true,
     format: 'esm',
     platform: 'node',
-    // Outside node_modules, Node would warn of how Thrift makes its buffers.
-    external: ['@duckdb/node-bindings', 'thrift', 'pg-native', '@azure/*', 'google-auth-library'],
+    external: ['@duckdb/node-bindings', 'pg-native', '@azure/*', 'google-auth-library'],
     // The CommonJS packages in the bundle need one.
     banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
     logLevel: 'error',

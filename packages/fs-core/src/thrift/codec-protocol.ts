@@ -60,7 +60,7 @@ export interface ProtocolReader {
   readBool(): boolean;
   readByte(): number;
   readI32(): number;
-  readI64(): { buffer: Buffer };
+  readI64(): bigint;
   readString(): string;
   readBinary(): Uint8Array;
   skip(wire: number): void;
@@ -78,12 +78,59 @@ export interface ProtocolWriter {
   writeBool(value: boolean): void;
   writeByte(value: number): void;
   writeI32(value: number): void;
-  writeString(value: string): void;
+  writeI64(value: bigint): void;
   writeBinary(value: Uint8Array): void;
+}
+
+/**
+ * The package makes its small buffers with `new Buffer`, for which Node takes a stack trace each time, and warns in a bundle.
+ * So the methods that would call it are replaced. They also give and take an i64 as a bigint.
+ */
+class Protocol extends CompactProtocol {
+  declare readonly trans: ByteReader & ProtocolWriter['trans'];
+
+  readVarint32(): number {
+    return Number(this.#readVarint());
+  }
+
+  readI64(): bigint {
+    const zigzag = this.#readVarint();
+    return (zigzag >> 1n) ^ -(zigzag & 1n);
+  }
+
+  readBinary(): Uint8Array {
+    return this.trans.read(this.readVarint32());
+  }
+
+  writeByte(value: number): void {
+    this.trans.write(Uint8Array.of(value));
+  }
+
+  writeVarint32(value: number): void {
+    this.#writeVarint(BigInt(value >>> 0));
+  }
+
+  writeI64(value: bigint): void {
+    this.#writeVarint((value << 1n) ^ (value >> 63n));
+  }
+
+  #readVarint(): bigint {
+    for (let value = 0n, shift = 0n; shift < 64n; shift += 7n) {
+      const byte = this.trans.readByte();
+      value |= BigInt(byte & 0x7f) << shift;
+      if (byte >= 0) return BigInt.asUintN(64, value);
+    }
+    throw new Error('a number has more than 10 bytes');
+  }
+
+  #writeVarint(value: bigint): void {
+    for (; value > 0x7fn; value >>= 7n) this.writeByte(Number(value & 0x7fn) | 0x80);
+    this.writeByte(Number(value));
+  }
 }
 
 export function compactProtocol(transport: ByteReader): ProtocolReader;
 export function compactProtocol(transport: ProtocolWriter['trans']): ProtocolWriter;
 export function compactProtocol(transport: unknown): ProtocolReader & ProtocolWriter {
-  return new CompactProtocol(transport);
+  return new (Protocol as typeof CompactProtocol)(transport);
 }

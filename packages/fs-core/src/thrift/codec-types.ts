@@ -40,13 +40,10 @@ function integer(wire: number, bits: number): ThriftType<number> {
 
 const i64: ThriftType<bigint> = {
   wire: WIRE.i64,
-  read: (protocol) => protocol.readI64().buffer.readBigInt64BE(),
-  // The package's `writeI64` takes no bigint.
+  read: (protocol) => protocol.readI64(),
   write(protocol, value) {
     checkFits(value, 64);
-    let rest = (value << 1n) ^ (value >> 63n);
-    for (; rest > 0x7fn; rest >>= 7n) protocol.writeByte(Number(rest & 0x7fn) | 0x80);
-    protocol.writeByte(Number(rest));
+    protocol.writeI64(value);
   },
 };
 
@@ -80,7 +77,7 @@ const bool: ThriftType<boolean> = {
 const string: ThriftType<string> = {
   wire: WIRE.binary,
   read: (protocol) => protocol.readString(),
-  write: (protocol, value) => protocol.writeString(value),
+  write: (protocol, value) => protocol.writeBinary(Buffer.from(value)),
 };
 
 const binary: ThriftType<Uint8Array> = {
