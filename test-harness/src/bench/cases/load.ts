@@ -41,7 +41,7 @@ export async function* load(bench: Bench): AsyncGenerator<Finding> {
   yield await loadJson(bench, rows, `{${types}}`);
 }
 
-/** The same CSV with a title above its header, and with an empty row after its first. */
+/** The same CSV with a title above its header, with an empty row after its first, and with decimal commas. */
 export async function* untidyCsv(bench: Bench): AsyncGenerator<Finding> {
   const { local } = bench;
   const rows = bench.scaled(500_000);
@@ -52,6 +52,7 @@ export async function* untidyCsv(bench: Bench): AsyncGenerator<Finding> {
   const variants = {
     'a title': `Orders of all regions\n\n${text}`,
     'an empty row': text.replace(/\n.*\n/, '$&,,,,,,\n'),
+    'decimal commas': text.replaceAll(',', ';').replaceAll('.', ','),
   };
   for (const [name, content] of Object.entries(variants)) {
     const file = `${local.newUrl()}.csv`;

@@ -7,16 +7,18 @@ import { TotalsFinder } from '../grid/totals.js';
 import type { LoadContext } from '../model/context.js';
 import { raiseSurprise, type Guesser } from '../reading/guess.js';
 import { recordProfile, type Plan } from '../typing/plan.js';
-import { formatsOf } from '../typing/profile.js';
+import { formatsOf, type Cell, type Profile } from '../typing/profile.js';
 import type { CsvFile } from './csv-file.js';
 import { guarded } from './guards.js';
 import { plainCopy } from './plain-copy.js';
+import { respellingOf, type Respelling } from './respellings.js';
 import { Tokenizer } from './tokenizer.js';
 
 const SUMMED_ROWS = 100;
 const TAIL_BYTES = 16 * 1024;
 /** Names the guard that meets a blank row. No column has this number. */
 const BLANK_ROW = MAX_COLUMNS;
+const UNGUARDED = new Set(['list', 'map', 'struct', 'binary', 'json']);
 
 /** Lets DuckDB read clean files, with every cell guarded. `undefined` if they do not look clean. */
 export async function csvGuesser(context: LoadContext, files: readonly CsvFile[]): Promise<Guesser | undefined> {
@@ -42,14 +44,15 @@ export async function csvGuesser(context: LoadContext, files: readonly CsvFile[]
       else [...profile.members.values()][index]?.profile.observe(text, { file: files[0]!.table, line: 0 });
     },
     async select(plan, notices) {
-      if (!isPlain(plan, files, context)) return undefined;
+      const respellings = respellingsFor(plan, profile, files, context);
+      if (!respellings) return undefined;
       for (const file of files.filter((unread) => !paths.has(unread))) {
         const copy = await plainCopy(connection, file);
         if (!copy || (options.skip_footer !== 0 && (await mayEndInTotals(file, copy)))) return undefined;
         paths.set(file, await enginePath(connection, copy));
       }
       if (skipsBlanks) notices.info(`${files.length > 1 ? 'The files' : files[0]!.file.name}: skipped empty rows.`);
-      return selectAll(paths, plan, options.null_text, skipsBlanks);
+      return selectAll(paths, plan, respellings, options.null_text, skipsBlanks);
     },
   };
 }
@@ -74,20 +77,30 @@ async function mayEndInTotals({ file, dialect, table: { layout } }: CsvFile, cop
   return totals.finish() !== undefined;
 }
 
-function isPlain(plan: Plan, files: readonly CsvFile[], { options }: LoadContext): boolean {
-  const kinds = new Set<string>(plan.columns.map(({ type }) => type.kind));
-  if (['list', 'map', 'struct', 'binary', 'json'].some((kind) => kinds.has(kind))) return false;
-  // A late "1.234" would pass its guard, though it may mean 1234.
+/** One for each column, or `undefined` if DuckDB cannot read them all. */
+function respellingsFor(
+  { columns, conventions }: Plan,
+  record: Profile,
+  files: readonly CsvFile[],
+  { options }: LoadContext,
+): Respelling[] | undefined {
+  if (columns.some(({ type }) => UNGUARDED.has(type.kind))) return undefined;
   const mayGroup = options.decimal_separator === ',' || files.some(({ dialect }) => dialect.delimiter === ';');
-  return (
-    !mayGroup || plan.conventions.pointIsSettled || !['float', 'double', 'decimal'].some((kind) => kinds.has(kind))
+  const firstLong = files.findIndex(({ file }) => !file.sample.isWhole);
+  const early = firstLong < 0 ? files : files.slice(0, firstLong + 1);
+  // A cell that a guard met has no line.
+  const isEarly = ({ file, line }: Cell): boolean => line > 0 && early.some(({ table }) => table === file);
+  const respellings = [...record.members.values()].map(({ profile }, at) =>
+    respellingOf(columns[at]!.type, profile, { options, conventions, mayGroup, isEarly }),
   );
+  return respellings.every((respell) => respell !== undefined) ? respellings : undefined;
 }
 
 /** Files that are written alike share one scan. */
 function selectAll(
   paths: ReadonlyMap<CsvFile, string>,
   plan: Plan,
+  respellings: readonly Respelling[],
   nullText: string | undefined,
   skipsBlanks: boolean,
 ): string {
@@ -113,9 +126,9 @@ function selectAll(
     const places = new Map(names.map((name, place) => [foldName(name), place]));
     const values = plan.columns.map((column, index) => {
       const place = places.get(foldName(column.name));
-      if (place === undefined) return { inner: 'NULL', outer: defaultValue(column) };
+      if (place === undefined) return { inner: 'NULL', outer: defaultValue(column), cast: undefined };
       const cell = nullText === undefined ? cells[place]! : `nullif(${cells[place]}, ${literal(nullText)})`;
-      return guarded(cell, column, index, layout.data.at(-1)?.cells[place] ?? '');
+      return guarded(cell, respellings[index]!, column, index, layout.data.at(-1)?.cells[place] ?? '');
     });
     const settings = [
       `[${files.map((file) => literal(paths.get(file)!)).join(', ')}]`,
@@ -129,7 +142,8 @@ function selectAll(
     const noBlankRow = `CASE WHEN ${isBlank} THEN ${skipsBlanks ? 'false' : raiseSurprise(BLANK_ROW, `''`)} ELSE true END`;
     const inner = `SELECT ${values.map((value) => value.inner).join(', ')} FROM read_csv(${settings.join(', ')})`;
     const outer = values.map((value, index) => `${value.outer} AS ${identifier(plan.columns[index]!.name)}`);
-    return `SELECT ${outer.join(', ')} FROM (${inner} WHERE ${noBlankRow})`;
+    const casts = ['*', ...values.flatMap(({ cast }) => cast ?? [])];
+    return `SELECT ${outer.join(', ')} FROM (SELECT ${casts.join(', ')} FROM (${inner} WHERE ${noBlankRow}))`;
   });
   return selects.join(' UNION ALL ');
 }

@@ -1,6 +1,7 @@
 import { literal, sqlType } from '@varve/engine';
 import { raiseSurprise } from '../reading/guess.js';
 import type { PlannedColumn } from '../typing/plan.js';
+import type { Respelling } from './respellings.js';
 
 const WHOLE = '-?(0|[1-9]\\d*)';
 const DATE = '\\d{4}-\\d\\d-\\d\\d';
@@ -60,24 +61,26 @@ function proofs(cell: string, value: string, { type }: PlannedColumn, example: s
 }
 
 /**
- * The cell as its column's type, in two steps so that it is cast once: `inner` goes in a subquery, and `outer` selects
- * from it. A cell that is not plainly of the type is a surprise. `example` is a cell that most are expected to look
+ * The cell as its column's type, in steps so that it is respelt and cast once: `inner`, `cast` and `outer` each select from
+ * those before. A cell that is not plainly of the type is a surprise. `example` is a cell that most are expected to look
  * like; it affects only the speed.
  */
 export function guarded(
   cellSql: string,
+  respell: Respelling,
   column: PlannedColumn,
   index: number,
   example = '',
-): { inner: string; outer: string } {
-  const [cell, value] = [`__cell${index}`, `__value${index}`];
+): { inner: string; cast?: string; outer: string } {
+  const [written, cell, value] = [`__written${index}`, `__cell${index}`, `__value${index}`];
   if (column.type.kind === 'string' && !column.isUnseen) return { inner: `${cellSql} AS ${cell}`, outer: cell };
-  const stop = raiseSurprise(index, `left(${cell}, 1000)`);
+  const stop = raiseSurprise(index, `left(${written}, 1000)`);
   const cleared = proofs(cell, value, column, example).map(
     (proof) => `WHEN ${value} IS NOT NULL AND ${proof} THEN ${value}`,
   );
   return {
-    inner: `${cellSql} AS ${cell}, TRY_CAST(${cellSql} AS ${sqlType(column.type)}) AS ${value}`,
+    inner: `${cellSql} AS ${written}, ${respell(cellSql)} AS ${cell}`,
+    cast: `TRY_CAST(${cell} AS ${sqlType(column.type)}) AS ${value}`,
     outer: `CASE ${cleared.join(' ')} WHEN ${cell} IS NULL THEN ${value} ELSE ${stop} END`,
   };
 }

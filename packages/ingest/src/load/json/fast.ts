@@ -5,6 +5,7 @@ import type { LoadContext } from '../model/context.js';
 import type { InputRecord } from '../model/records.js';
 import type { Members } from '../model/value.js';
 import { raiseSurprise, type Guesser } from '../reading/guess.js';
+import type { ColumnType } from '../typing/kinds.js';
 import { recordProfile, type Plan } from '../typing/plan.js';
 import { formatsOf } from '../typing/profile.js';
 import type { JsonFile } from './records.js';
@@ -16,7 +17,9 @@ const SAMPLED_FILES = 8;
 const LONGEST_PATTERN = 50_000;
 const TAIL_BYTES = 256;
 const LONGEST_SURPRISE = 100_000;
-/** A fraction that may have more than the 15 digits which every double keeps. It may also match inside a string. */
+/** Every double keeps so many. */
+const DOUBLE_DIGITS = 15;
+/** A fraction that may have more digits than that. It may also match inside a string. */
 const LONG_FRACTION = String.raw`[:,\[]\s*-?([\d.]{17,}([eE][-+]?\d+)?)`;
 
 /** Lets DuckDB read JSON whose records are all written like the first ones. `undefined` if it is of no use to try. */
@@ -43,6 +46,7 @@ export async function jsonGuesser(context: LoadContext, files: readonly JsonFile
     profile,
     learn: ({ text }) => observe(files[0]!, [files[0]!.recordOf({ line: 0, text })]),
     async select(plan) {
+      if (plan.respells) return undefined;
       const shape = objectShape(plan.columns, examples, known.isOpen);
       if (!shape || plan.columns.length === 0 || shape.pattern.length > LONGEST_PATTERN) return undefined;
       for (const file of files) paths.set(file, paths.get(file) ?? (await enginePath(connection, file.file)));
@@ -66,13 +70,23 @@ function selectAll(paths: ReadonlyMap<JsonFile, string>, { columns }: Plan, { pa
       ? `SELECT json::VARCHAR AS text FROM read_json_objects([${alike.join(', ')}], ${settings})`
       : [];
   });
-  const isPlain = `regexp_full_match(text, ${literal(String.raw`\s*${pattern}\s*`)}) AND ${keepsDigits('text')}`;
+  const hasShape = `regexp_full_match(text, ${literal(String.raw`\s*${pattern}\s*`)})`;
+  const isPlain = columns.some(({ type }) => takesLongFractions(type))
+    ? `${hasShape} AND ${keepsDigits('text')}`
+    : hasShape;
   const stop = raiseSurprise(0, `left(text, ${LONGEST_SURPRISE})`);
   const record = `json_transform(CASE WHEN ${isPlain} THEN text ELSE ${stop} END, ${literal(JSON.stringify(structure))})`;
   const values = columns.map(
     ({ name, type }) => `CAST(struct_extract(record, ${literal(name)}) AS ${sqlType(type)}) AS ${identifier(name)}`,
   );
   return `SELECT ${values.join(', ')} FROM (SELECT ${record} AS record FROM (${scans.join(' UNION ALL ')}))`;
+}
+
+/** In any other type, a fraction that a double would change fails the pattern or the cast. */
+function takesLongFractions(type: ColumnType): boolean {
+  if (type.kind === 'list') return takesLongFractions(type.element);
+  if (type.kind === 'struct') return type.fields.some((member) => takesLongFractions(member.type));
+  return type.kind === 'double' || (type.kind === 'decimal' && type.precision > DOUBLE_DIGITS);
 }
 
 /** DuckDB passes every fraction through a double. This is whether all of them come back with the same digits. */

@@ -56,7 +56,7 @@ export async function loadByGuessing<T>(
       throw error;
     }
     // A notice about a late value must give its line, which only `readCarefully` knows.
-    if (plan.respells || (previous && notices.warnings > previous.warnings)) return undefined;
+    if (previous && notices.warnings > previous.warnings) return undefined;
     if (guesser.profile.spellings.count > 0 || unusedType(known, plan.columns)) return undefined;
     const sql = await guesser.select(plan, notices);
     if (sql === undefined || sql === previous?.sql) return undefined;

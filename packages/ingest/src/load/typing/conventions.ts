@@ -7,7 +7,7 @@ import { parseNumber, type DecimalMark } from '../notation/numbers.js';
 import type { Profile, Tally } from './profile.js';
 
 /** The convention under which more of a column can be read. */
-function better<Name extends string>(tallies: Record<Name, Tally>, a: Name, b: Name): Name | undefined {
+export function better<Name extends string>(tallies: Record<Name, Tally>, a: Name, b: Name): Name | undefined {
   return tallies[a].hits === tallies[b].hits ? undefined : tallies[a].hits > tallies[b].hits ? a : b;
 }
 
@@ -33,6 +33,10 @@ export class Conventions {
   get pointIsSettled(): boolean {
     const given = this.options.decimal_separator;
     return given ? given === '.' : this.#marks.has('.') && this.#marks.size === 1;
+  }
+
+  get hasDecimalCommas(): boolean {
+    return this.#marks.has(',');
   }
 
   /** Throws `AMBIGUOUS_INPUT` if the mark matters and nothing settles it. */
