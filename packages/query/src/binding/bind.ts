@@ -15,10 +15,21 @@ import { engineFold, type TableRef } from '../syntax/tree.js';
 import { queryError } from './errors.js';
 import { guardFiles, guardQuery, type AllowsFile } from './guard.js';
 import { nameParameterItems } from './item-names.js';
+import { joinLongLists } from './list-joins.js';
 import { closePivots } from './pivots.js';
 import { resolveReferences, type Use } from './references.js';
 import { applyRewrites } from './rewrites.js';
-import { createView, describeReference, dropDatabases, nameViews, pointAtViews } from './temporary-views.js';
+import {
+  createViews,
+  describeReference,
+  dropDatabases,
+  nameScan,
+  nameViews,
+  pointAtViews,
+  takesScansInline,
+  withScans,
+  type NamedScan,
+} from './temporary-views.js';
 import { checkViewsAlone, expandViews, type ViewFinder } from './views.js';
 
 export interface BindOptions {
@@ -42,7 +53,7 @@ export interface BoundQuery extends Bindings {
 }
 
 /**
- * Makes one query ready to run: each relation that it names becomes a temporary view of just the files that it needs.
+ * Makes one query ready to run: each relation that it names becomes a view, or a CTE, of just the files that it needs.
  * Its text stays as it was typed, unless it says something that DuckDB could not follow.
  */
 export async function bindQuery(
@@ -84,8 +95,17 @@ export async function bindQuery(
     (constantOf) => pushFilters(outline, relations, constantOf),
   );
   const views = nameViews(connection, uses, outline);
-  const scans = [...rewritten, ...(await openViews(connection, views, filters, outline, given))];
-  changes.push(pointAtViews(views));
+  const opened = await openScans(connection, views, filters, outline, given);
+  const scans = [...rewritten, ...opened.map(({ scan }) => scan)];
+  const isMarked = [...relations.values()].some(hasTwins);
+  const mayInline = !isMarked && expansion.subqueries.size === 0 && takesScansInline(parsedText, outline);
+  // DuckDB would have to copy the plan of a CTE that is named twice.
+  const inline = opened.filter(({ isShared }) => mayInline && !isShared);
+  await createViews(
+    connection,
+    opened.filter((scan) => !inline.includes(scan)),
+  );
+  changes.push(pointAtViews(views), joinLongLists(node, relations, given));
 
   try {
     changes.push(await closePivots(connection, outline, given));
@@ -93,8 +113,7 @@ export async function bindQuery(
     if (given.values && hasGaps(node)) await nameParameterItems(connection, outline);
     const bindings = closeGaps(node, given);
     const isIntact = bindings === given && !changes.includes(true);
-    const sql = isIntact ? withoutTerminator(parsedText) : await deparseQuery(connection, node);
-    const isMarked = [...relations.values()].some(hasTwins);
+    const sql = withScans(inline, isIntact ? withoutTerminator(parsedText) : await deparseQuery(connection, node));
     return { sql: isMarked ? await unmarkResult(connection, sql, node, bindings) : sql, ...bindings, scans, remarks };
   } catch (error) {
     throw queryError(error, scans);
@@ -107,16 +126,21 @@ function relationsOf(uses: readonly Use[]): Map<TableRef, Relation> {
   );
 }
 
-async function openViews(
+interface OpenScan extends NamedScan {
+  readonly scan: BoundScan;
+  /** Whether the query names it more than once. */
+  readonly isShared: boolean;
+}
+
+async function openScans(
   connection: Connection,
   views: ReadonlyMap<Use, string>,
   filters: ReadonlyMap<TableRef, Filter>,
   outline: Outline,
   bindings: Bindings,
-): Promise<BoundScan[]> {
+): Promise<OpenScan[]> {
   const columnsFor = neededColumns(outline);
-  const scans: BoundScan[] = [];
-  const statements: string[] = [];
+  const opened: OpenScan[] = [];
   for (const [{ reference, sources, ...use }, view] of views) {
     const relation = use.relation!;
     const filter = anyOf(sources.map((source) => filters.get(source) ?? EVERY_ROW));
@@ -124,11 +148,13 @@ async function openViews(
     const limit = sources.length === 1 ? rowLimit(sources[0]!, outline, bindings) : undefined;
     const request = { filter, columns, limit };
     const { sql, ...scan } = await relation.scan(connection, request);
-    scans.push({ reference, label: describeReference(reference), relation, ...request, ...scan });
-    statements.push(createView(view, relation, sql, scan.only));
+    opened.push({
+      ...nameScan(view, relation, { sql, only: scan.only }),
+      scan: { reference, label: describeReference(reference), relation, ...request, ...scan },
+      isShared: sources.length > 1,
+    });
   }
-  if (statements.length > 0) await connection.run(statements.join(';'));
-  return scans;
+  return opened;
 }
 
 /** Whether it is certain that nothing in a query has a column called `name`. */

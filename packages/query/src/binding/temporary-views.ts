@@ -1,7 +1,7 @@
 import { identifier, type Connection } from '@varve/engine';
 import { foldName } from '@varve/table-model';
 import { engineName } from '../relations/letter-case.js';
-import type { PointInTime, Relation, RelationReference } from '../relations/relation.js';
+import type { PointInTime, Relation, RelationReference, Scan } from '../relations/relation.js';
 import { aliasOf, type Outline } from '../syntax/outline.js';
 import { engineFold, type BaseTable, type TableRef } from '../syntax/tree.js';
 import { CHANGES_FUNCTION } from './guard.js';
@@ -49,12 +49,43 @@ export function describeReference(reference: RelationReference): string {
   return `${database === undefined ? '' : `${database}.`}${name}${at ? `@${point(at)}` : ''}`;
 }
 
-export function createView(name: string, relation: Relation, sql: string, only?: readonly string[]): string {
+/** A scan under the name by which a query reads it. */
+export interface NamedScan {
+  /** The name, and those of its columns. */
+  readonly head: string;
+  readonly sql: string;
+}
+
+export function nameScan(name: string, relation: Relation, { sql, only }: Pick<Scan, 'sql' | 'only'>): NamedScan {
   const given = only && new Set(only);
   const columns = relation.columns
     .filter((column) => given?.has(column.name) ?? true)
     .map((column) => identifier(engineName(relation, column)));
-  return `CREATE TEMP VIEW ${identifier(name)} ${columns.length > 0 ? `(${columns.join(', ')})` : ''} AS ${sql}\n`;
+  return { head: `${identifier(name)} ${columns.length > 0 ? `(${columns.join(', ')})` : ''}`, sql };
+}
+
+export async function createViews(connection: Connection, scans: readonly NamedScan[]): Promise<void> {
+  if (scans.length > 0)
+    await connection.run(scans.map(({ head, sql }) => `CREATE TEMP VIEW ${head} AS ${sql}\n`).join(';'));
+}
+
+/**
+ * Whether scans can stand in a WITH before the query, which spares the statement that makes their views. Its text must let
+ * a WITH go in front, none of its parts may be bound apart from the rest, and it must not show that text.
+ */
+export function takesScansInline(text: string, { tables, expressions }: Outline): boolean {
+  return (
+    /^\s*(select|from)\s/i.test(text) &&
+    [...tables.keys()].every(({ type }) => type !== 'PIVOT' && type !== 'SHOW_REF') &&
+    [...expressions.keys()].every(
+      (part) => part.class !== 'FUNCTION' || engineFold(part.function_name) !== 'current_query',
+    )
+  );
+}
+
+export function withScans(scans: readonly NamedScan[], query: string): string {
+  if (scans.length === 0) return query;
+  return `WITH ${scans.map(({ head, sql }) => `${head} AS NOT MATERIALIZED (${sql}\n)`).join(', ')} ${query}`;
 }
 
 /** Makes each place that names a relation name its view, and tells whether any changed. */

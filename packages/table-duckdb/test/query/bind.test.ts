@@ -25,6 +25,7 @@ describe('answers as DuckDB does over a plain table', () => {
     'FROM t ORDER BY id',
     'SELECT k, sum(v), (SELECT max(v) FROM t) FROM T GROUP BY ALL ORDER BY ALL; -- done',
     'SELECT max(COLUMNS(*)) FROM t',
+    `SELECT contains(current_query(), 'read_' || 'parquet') AS shows_files FROM t`,
     `SELECT * EXCLUDE (k) REPLACE (-v AS v) RENAME (id AS n), x'ab', {'a b': [v]}."a b"[1] FROM t ORDER BY 1`,
     `SELECT list_transform([1], lambda x: x + v), k.upper() LIKE 'A!%' ESCAPE '!', 1e3, 2 - -v FROM t ORDER BY id`,
     'SELECT k, grouping(k), list(v ORDER BY v DESC) FILTER (v > 10) FROM t GROUP BY ROLLUP (k) ORDER BY 2, 1',
@@ -64,8 +65,32 @@ describe('answers as DuckDB does over a plain table', () => {
   });
 });
 
+describe('a long IN list', () => {
+  const numbers = Array.from({ length: 600 }, (_, at) => 2 - at).join();
+  const texts = `'a', 'it''s "\\"', ${Array.from({ length: 600 }, (_, at) => `'${at}'`)}`;
+
+  test.each([
+    [`id IN (${numbers})`, [1n, 2n], true],
+    [`t.v > 10 AND NOT (t.id IN (${numbers}) OR k = 'c' OR k IS NULL)`, [3n], true],
+    [`id NOT IN (3, ${numbers}) AND k::INT IS NULL`, [9007199254740993n], false],
+    [`v NOT IN (20, ${numbers})`, [1n, 3n], true],
+    [`k IN (${texts})`, [1n, 3n], true],
+    [`k NOT IN (${texts})`, [2n], true],
+    [`id IN (9007199254740993, ${numbers})`, [1n, 2n, 9007199254740993n], true],
+    [`id IN (99999999999999999999, ${numbers})`, [1n, 2n], false],
+    [`id IN ('3', ${numbers})`, [1n, 2n, 3n], false],
+    [`id + 1 IN (${numbers})`, [1n], false],
+  ])(
+    '%# is joined only if its items have the type of the column, and no other test can fail',
+    async (where, ids, isJoined) => {
+      const { rows, bound } = await query(`SELECT id FROM t WHERE ${where} ORDER BY id`);
+      expect([rows.flat(), bound.sql.includes('from_json')]).toEqual([ids, isJoined]);
+    },
+  );
+});
+
 describe('names', () => {
-  test('a plain query keeps its text, and takes three statements', async () => {
+  test('a plain query keeps its text, and takes one statement beside its parsing', async () => {
     const sql = 'select  v from t where id = $1';
     await lake.inConnection(async (connection) => {
       let statements = 0;
@@ -73,7 +98,7 @@ describe('names', () => {
       connection.watch = (...args) => (statements++, watch.apply(connection, args));
       const bound = await bindQuery(connection, sql, [2], byName(tables));
       await streamQuery(connection, bound);
-      expect({ sql: bound.sql, statements }).toEqual({ sql, statements: 3 });
+      expect([bound.sql.slice(-sql.length), statements]).toEqual([sql, 2]);
     });
   });
 
