@@ -1,7 +1,7 @@
 export { findDamage, unreadableFile } from './cache/damage.js';
 export { FileCache } from './cache/file-cache.js';
 export { footerLength, TRAILER_BYTES } from './cache/footer.js';
-export { sealFile, separateTail, type Seal } from './cache/seal.js';
+export { sealFile, separateTail, SMALL_FILE, type Seal } from './cache/seal.js';
 export { checkedValue, conform, defaultValue, type ConformOptions } from './casts/conform.js';
 export { evaluateDefault } from './casts/evaluate-default.js';
 export { mapLeaves } from './casts/map-leaves.js';
@@ -25,6 +25,7 @@ export { ORDINAL_COLUMN, presenceColumn, RowStage } from './staging/row-stage.js
 export { stageValues } from './staging/stage-values.js';
 export { wordTable } from './staging/word-table.js';
 export { DAY_SECONDS, parseMoment } from './values/calendar.js';
+export { formatDecimal } from './values/decimal-text.js';
 export { deepCopy } from './values/deep-copy.js';
 export { duckType, tableType, type ValueType } from './values/duck-types.js';
 export {
@@ -45,9 +46,10 @@ export {
   type DuckDBType,
   type DuckDBValue,
 } from './values/duckdb.js';
-export { encodeRows, type EncodedRows } from './values/encode-rows.js';
+export { encodeRows, type EncodedRow, type EncodedRows } from './values/encode-rows.js';
 export { objectMaker, ownFields } from './values/objects.js';
 export { bindParams, type Params } from './values/params.js';
 export { readBatches, readRows, resultColumns, uint32Column, type Column } from './values/results.js';
 export { columnsOf, describeQuery, type RowSource } from './values/row-source.js';
+export type { Cell } from './values/scalar-cells.js';
 export { typeText } from './values/type-text.js';

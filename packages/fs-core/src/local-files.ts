@@ -10,7 +10,7 @@ const LONGEST_READ = 2 ** 30;
 const SHORT_READ = 2 ** 16;
 
 // A bare descriptor costs half as much as a `FileHandle`, and a look-up by key makes many short reads.
-const [open, read, fstat, close] = [promisify(fs.open), promisify(fs.read), promisify(fs.fstat), promisify(fs.close)];
+const [open, read, fstat] = [promisify(fs.open), promisify(fs.read), promisify(fs.fstat)];
 
 const MEANINGS: readonly [errnos: string[], code: ErrorCode, explanation: string][] = [
   [['ENOENT'], 'NOT_FOUND', 'it does not exist. Check the path.'],
@@ -55,7 +55,8 @@ export async function readLocalFile(file: string, range?: ByteRange, spare?: Uin
     }
     return bytes.subarray(0, filled);
   } finally {
-    await close(descriptor);
+    // Nothing was written, so this does not wait for the disk.
+    fs.closeSync(descriptor);
   }
 }
 

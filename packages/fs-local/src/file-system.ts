@@ -136,6 +136,7 @@ export class LocalFileSystem implements FileSystem {
         await this.folders.within(dirname(file), () => stage(temp));
         await (mode === 'create' ? linkIfAbsent(temp, file) : rename(temp, file));
       } finally {
+        // Even a rename leaves it, if the two names were links to one file.
         await unlink(temp).catch(() => undefined);
       }
     });

@@ -52,6 +52,7 @@ export { mergeBounds, stringAbove, stringBounds } from './segments/bounds.js';
 export { bucketsFor } from './segments/buckets.js';
 export { constantBounds } from './segments/constant-bounds.js';
 export { EVERY_ROW, fieldsIn, NO_ROW, UNKNOWN_FILTER, type Comparison, type Filter } from './segments/filter.js';
+export { orderOf } from './segments/order.js';
 export { overlapping } from './segments/overlap.js';
 export { allPositions, hasRepeats, joinPositions, withoutPositions } from './segments/positions.js';
 export type {

@@ -63,6 +63,40 @@ test(
 );
 
 test(
+  'small appends, which DuckDB does not encode, are read beside other files',
+  withLake(async ({ lake, expectAgreement }) => {
+    await lake.sql(`CREATE TABLE t (id INT, b BOOLEAN, i8 TINYINT, i16 SMALLINT, i64 BIGINT, f FLOAT, x DOUBLE, small DECIMAL(4,2),
+        medium DECIMAL(18,3), wide DECIMAL(38,6), s STRING, u UUID, j JSON, bytes BINARY, d DATE, ts TIMESTAMPTZ);
+      INSERT INTO t (id, s) VALUES (-1, 'by SQL')`);
+    const row = (id) => ({
+      id,
+      b: id % 3 === 0,
+      i8: -id,
+      i16: 300 * id,
+      i64: 2n ** 53n + BigInt(id),
+      f: id / 4,
+      x: -id / 3,
+      small: `-${id}.05`,
+      medium: `${id}.001`,
+      wide: `-${'9'.repeat(30)}.${id}`,
+      s: `é😀${id}`,
+      u: `${'a'.repeat(30)}${id + 10}`,
+      j: { id },
+      bytes: Uint8Array.of(id, 255),
+      d: `1969-12-${id + 10}`,
+      ts: `2024-01-01 00:00:00.1234${id + 10}Z`,
+    });
+    const table = await lake.table('t');
+    await table.append([{ id: 100 }]);
+    await table.append(Array.from({ length: 20 }, (_, id) => (id % 7 === 0 ? { id } : row(id))));
+    await expectAgreement(22);
+    await expectAgreement(1, { where: equals('s', 'é😀5') });
+    await expectAgreement(1, { where: where('small', '<', '-19') });
+    await expectAgreement(1, { where: equals('ts', '2024-01-01 00:00:00.123411Z') });
+  }),
+);
+
+test(
   'COUNT, MIN and MAX are exact, though readers may take them from the log',
   withLake(async ({ lake, location }) => {
     await lake.sql(`CREATE TABLE t (n INT, f FLOAT, s STRING, d DATE, ts TIMESTAMPTZ);

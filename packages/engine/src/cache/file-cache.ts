@@ -111,20 +111,22 @@ export class FileCache implements LocalFiles {
     return error;
   }
 
-  async remember(fs: FileSystem, file: ParquetRequest, localFile: string): Promise<void> {
+  async remember(fs: FileSystem, file: ParquetRequest, original: string | Uint8Array): Promise<void> {
     try {
-      if (fs.localPath(file.path) !== undefined) return;
-      const { size, blksize } = statSync(localFile);
-      if (size > this.#maxBytes / 2) return;
+      if (fs.localPath(file.path) !== undefined || file.size > this.#maxBytes / 2) return;
       const pins = this.#folder.openPins();
+      let grown: number;
       try {
         const pin = join(pins, 'stored');
-        await linkOrCopy(localFile, pin);
+        if (typeof original === 'string') await linkOrCopy(original, pin);
+        else writeFileSync(pin, original, { flag: 'wx' });
+        const { size, blksize } = statSync(pin);
         this.#folder.publish(this.#names.of(fs, file), pin);
+        grown = size + blksize;
       } finally {
         rmSync(pins, { recursive: true, force: true });
       }
-      this.#folder.grew(size + blksize);
+      this.#folder.grew(grown);
     } catch {
       // The file is stored, so a query can fetch it.
     }

@@ -13,6 +13,7 @@ import {
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasErrno } from '@varve/fs-core';
+import { sumOf } from '@varve/table-model';
 import { isRunning, PROCESS_SPACE } from '../connections/machine.js';
 import { makePrivate } from '../connections/private-folder.js';
 
@@ -80,7 +81,7 @@ export class CacheFolder {
     this.#allowance -= bytes;
     if (this.#allowance >= 0) return;
     const copies = this.#list();
-    let total = copies.reduce((sum, copy) => sum + copy.bytes, 0);
+    let total = sumOf(copies, ({ bytes }) => bytes);
     const { blocks, bavail, bsize } = statfsSync(this.dir);
     // Some virtual file systems state no size.
     const cap = Math.min(this.maxBytes, blocks > 0 ? (total + bavail * bsize) * DISK_SHARE : Infinity);

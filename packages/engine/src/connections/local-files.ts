@@ -51,8 +51,8 @@ export interface LocalFiles {
    */
   fetch(connection: Connection, fs: FileSystem, requests: readonly ParquetRequest[]): Promise<string[]>;
 
-  /** Offers the local original of a file that was just stored, to save fetching it. Never rejects. */
-  remember(fs: FileSystem, file: ParquetRequest, localFile: string): Promise<void>;
+  /** Offers the original of a file that was just stored, as a local path or as bytes, to save fetching it. Never rejects. */
+  remember(fs: FileSystem, file: ParquetRequest, original: string | Uint8Array): Promise<void>;
 
   /** Removes what is held of every file below `dir`. */
   forget(fs: FileSystem, dir: Path): Promise<void>;

@@ -3,6 +3,7 @@ import { footerBounds, type ColumnStats } from '@varve/table-duckdb';
 import {
   mergeBounds,
   partitionFields,
+  sumOf,
   type Bounds,
   type DataFile,
   type DataType,
@@ -138,7 +139,7 @@ function requiredColumns({ elements }: ImportedFile): boolean[] {
 }
 
 function readyFile(schema: Schema, input: ImportedFile, groups: readonly RowGroup[]): ReadyFile | string {
-  const rows = groups.reduce((sum, group) => sum + group.rows, 0);
+  const rows = sumOf(groups, (group) => group.rows);
   if (rows > MOST_ROWS) return 'has too many rows for one file';
   if (groups.some(({ leaves }) => leaves.some(({ codec }) => !CODECS.has(codec)))) return 'has an unusual compression';
   const columns = input.shape.columns.map(({ storedName }) => schema.fields.find(({ name }) => name === storedName)!);

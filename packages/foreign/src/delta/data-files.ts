@@ -20,7 +20,8 @@ const LOCATED_AT_ONCE = 16;
 
 /** Fetches the data files of Delta tables. A writer never changes one, so each footer is parsed once. */
 export class DeltaFiles {
-  readonly #footers = new LRUCache<string, Footer>({ max: REMEMBERED_FOOTERS });
+  /** With `max`, every lake would set aside room for them all when it opens. */
+  readonly #footers = new LRUCache<string, Footer>({ maxSize: REMEMBERED_FOOTERS, sizeCalculation: () => 1 });
 
   constructor(private readonly localFiles: LocalFiles) {}
 

@@ -3,7 +3,7 @@ import { mapParallel, throwIfAborted } from '@varve/fs-core';
 import type { Relation } from '@varve/query';
 import { readDeletedRows, type DeltaPlace, type DeltaSchema, type DeltaSnapshot } from '@varve/table-delta';
 import { selectChosen, unionAll } from '@varve/table-duckdb';
-import { EVERY_ROW, type Field } from '@varve/table-model';
+import { EVERY_ROW, sumOf, type Field } from '@varve/table-model';
 import { columnValue, storedColumn } from './columns.js';
 import type { DeltaFile, DeltaFiles } from './data-files.js';
 import { partitionValue } from './partition-values.js';
@@ -76,7 +76,7 @@ async function selectLive(
   paths: readonly string[],
 ): Promise<string> {
   // Most writers leave NaN out of a footer's bounds, so DuckDB must not skip a row group for them.
-  const total = group.reduce((sum, { rows }) => sum + rows, 0);
+  const total = sumOf(group, ({ rows }) => rows);
   const options = `hive_partitioning = false, can_have_nan = true, explicit_cardinality = ${total}`;
   // Columns are renamed, since one could hide DuckDB's `file_index` or `file_row_number`.
   const aliases = group[0]!.shape.columns.map((_, at) => `f${at}`).join(', ');

@@ -2,7 +2,7 @@ import { identifier, literal, raise, sqlType, type LocalFiles } from '@varve/eng
 import type { FileSystem } from '@varve/fs-core';
 import type { Relation } from '@varve/query';
 import { unionAll } from '@varve/table-duckdb';
-import { compileFilter, type Filter, type Schema } from '@varve/table-model';
+import { compileFilter, sumOf, type Filter, type Schema } from '@varve/table-model';
 import { boundsOfValue } from '../files/folders.js';
 import type { FileColumn } from '../files/shapes.js';
 import type { ForeignColumn } from '../model/types.js';
@@ -33,7 +33,7 @@ export function foreignRelation(
       const paths = await localFiles.fetch(connection, fs, requests);
       const selects = groups.map((group) => selectFrom(columns, group, paths.splice(0, group.files.length)));
       const nothing = columns.map(({ type }, index) => `NULL::${sqlType(type)} AS c${index}`);
-      const filesPruned = allGroups.reduce((sum, { files }) => sum + files.length, 0) - requests.length;
+      const filesPruned = sumOf(allGroups, ({ files }) => files.length) - requests.length;
       return {
         sql: selects.length > 0 ? unionAll(selects) : `SELECT ${nothing.join(', ')} WHERE false`,
         stats: { segmentsRead: 0, segmentsPruned: 0, filesRead: requests.length, filesPruned },

@@ -58,7 +58,8 @@ async function createNew(statement: Create, name: QualifiedName, scope: Scope): 
       const { entry, head } = await tables.create(name, { schema, config }, call);
       return done(`Table ${displayName(entry)} created`, { version: head.version });
     }
-    const encoded = await encodeSegment(connection, schema, sql, fileOptions(config.properties));
+    const boundFor = tables.warehouse.backend.fs;
+    const encoded = await encodeSegment(connection, schema, sql, { ...fileOptions(config.properties), boundFor });
     const { entry, head } = await createFilled(
       tables,
       name,

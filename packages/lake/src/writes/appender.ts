@@ -3,15 +3,7 @@ import { hasCode, throwIfAborted } from '@varve/fs-core';
 import { PreAggregateFailure } from '@varve/pre-aggregates';
 import { addRows, type Committed, type WriteAttempt } from '@varve/table-core';
 import { refit, stageRows } from '@varve/table-duckdb';
-import {
-  newSchema,
-  schemaOf,
-  sumOf,
-  type CallOptions,
-  type NewSegment,
-  type Schema,
-  type Snapshot,
-} from '@varve/table-model';
+import { newSchema, schemaOf, type CallOptions, type NewSegment, type Schema, type Snapshot } from '@varve/table-model';
 import { merges } from '../tables/columns.js';
 import type { ManagedTable } from '../tables/managed-table.js';
 import type { WriteOptions } from '../types/options.js';
@@ -22,7 +14,6 @@ import { writeRows } from './write-rows.js';
 /** A longer array is staged as it is checked, and has a commit to itself. */
 const SHARED_ROWS = 20_000;
 const BATCH_ROWS = 500_000;
-const TINY_ROWS = 128;
 
 /** One caller's rows, waiting for a shared commit. */
 class Request {
@@ -190,6 +181,9 @@ class Appender {
   async #writeBatch(attempt: WriteAttempt, batch: readonly Request[]): Promise<NewSegment | undefined> {
     if (batch.length === 0) return undefined;
     const schema = schemaOf(attempt.base);
+    const encoded = batch.flatMap((request) => request.encode(schema).rows);
+    const small = await this.table.rows.writeSmall(attempt, encoded);
+    if (small) return small;
     const hasDefaults = schema.fields.some((field) => field.default !== undefined);
     const zones = hasDefaults ? [...new Set(batch.map(({ timeZone }) => timeZone))] : [];
     return this.table.engine.withConnection({ timeZone: zones[0] }, async (connection) => {
@@ -198,9 +192,8 @@ class Appender {
         for (const request of requests) await rows.add(request.encode(schema));
         return (await rows.finish()).sql;
       };
-      const isTiny = sumOf(batch, ({ rows }) => rows.length) <= TINY_ROWS;
       if (zones.length < 2)
-        return this.table.rows.writeSegment(attempt, connection, { sql: await stage(batch), isTiny });
+        return this.table.rows.writeSegment(attempt, connection, { sql: await stage(batch), mostRows: encoded.length });
       const selects: string[] = [];
       for (const zone of zones) {
         const [name, sql] = [

@@ -80,7 +80,8 @@ async function loadNew(
     const { result, badRecords } = await read(connection, {}, (source) => {
       const schema = createSchema(columnsOf(source, { exact: true }), []);
       const sql = conform(source, schema, { by: 'position' });
-      return encodeSegment(connection, schema, sql, { ...fileOptions(config.properties), phase: PHASE });
+      const boundFor = tables.warehouse.backend.fs;
+      return encodeSegment(connection, schema, sql, { ...fileOptions(config.properties), boundFor, phase: PHASE });
     });
     const { head } = await createFilled(
       tables,

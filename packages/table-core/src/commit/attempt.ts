@@ -2,6 +2,7 @@ import { listAll, type Path } from '@varve/fs-core';
 import type {
   Change,
   Commit,
+  Field,
   PreAggregateChange,
   Proposal,
   ReadSet,
@@ -34,6 +35,8 @@ export interface Draft {
   readonly overwrites?: boolean;
   /** Present if the commit must renew the pre-aggregates, and so their statuses. */
   readonly preAggregates?: PreAggregateChange;
+  /** The columns of a key that it is known to keep unique on its base, as an upsert keeps its own. */
+  readonly keptKey?: readonly Field[];
   /** A check that has passed the draft on its base, and so need look only at what is new. */
   readonly check?: RowCheck;
 }

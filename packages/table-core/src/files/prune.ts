@@ -4,6 +4,7 @@ import {
   compileFilter,
   constantBounds,
   fieldsIn,
+  sumOf,
   type Bounds,
   type ColumnBounds,
   type DataFile,
@@ -105,7 +106,7 @@ export function partJudge({ schemas, schema }: Pick<SegmentSet, 'schemas' | 'sch
 }
 
 function rowsOf(segment: Segment): number {
-  return segment.files.reduce((sum, file) => sum + file.rows, 0);
+  return sumOf(segment.files, ({ rows }) => rows);
 }
 
 /** What a segment's bounds say of any one of its files: the range holds, but its NULLs may lie in the others. */

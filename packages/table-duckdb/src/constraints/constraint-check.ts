@@ -10,6 +10,7 @@ import {
   type CheckConstraint,
   type Commit,
   type Constraint,
+  type Field,
   type Schema,
   type Segment,
   type Snapshot,
@@ -28,6 +29,7 @@ interface Try {
   readonly added: readonly Segment[];
   /** A RESTORE brings back constraints together with rows that kept them. */
   readonly restores: boolean;
+  readonly keptKey: readonly Field[] | undefined;
 }
 
 /**
@@ -43,7 +45,13 @@ export class ConstraintCheck {
     private readonly withConnection: WithConnection,
   ) {}
 
-  async violation(head: Snapshot, change: Change, missed: readonly Commit[]): Promise<VarveError | undefined> {
+  /** `keptKey` has the columns of a key that the change is known to keep unique on this `head`. */
+  async violation(
+    head: Snapshot,
+    change: Change,
+    missed: readonly Commit[],
+    keptKey?: readonly Field[],
+  ): Promise<VarveError | undefined> {
     const { add = [] } = change;
     const { id, constraints } = schemaOf(head);
     const isPlain = add.length === 0 || (!constraints && add.every(({ schemaId }) => schemaId === id));
@@ -59,7 +67,7 @@ export class ConstraintCheck {
       change,
     });
     const added = next.segments.filter((segment) => segment.id >= head.nextSegmentId);
-    const step = { head, next, added, restores: change.revive !== undefined };
+    const step = { head, next, added, restores: change.revive !== undefined, keptKey };
     for (const constraint of schemaOf(next).constraints ?? []) {
       const violation = await (constraint.kind === 'check'
         ? this.#check(step, constraint)
@@ -90,6 +98,7 @@ export class ConstraintCheck {
     if (own.size === 0 || unchecked.length + others.length === 0) return undefined;
 
     const key = columnsUnder(constraint, schema.fields);
+    if (step.keptKey && isSameKey(key, step.keptKey) && !isNewIn(step, constraint)) return undefined;
     const message = await this.#reading(step, [...own], async (rows) => {
       const twice = unchecked.length > 0 ? await keyRepeatedWithin(rows, key) : undefined;
       if (twice !== undefined)
@@ -139,6 +148,10 @@ export class ConstraintCheck {
       timeZone,
     );
   }
+}
+
+function isSameKey(key: readonly Field[], other: readonly Field[]): boolean {
+  return key.length === other.length && key.every(({ id }) => other.some((field) => field.id === id));
 }
 
 /** Whether the table's stored rows have yet to be held to a constraint. */

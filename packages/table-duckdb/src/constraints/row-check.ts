@@ -6,8 +6,12 @@ import { wroteKeys } from './racing-keys.js';
 import { withKeyIndexes } from './with-key-indexes.js';
 
 /** What the commit of one write asks of the rows: that they keep the constraints, and that no rival wrote its keys. */
-export function newRowCheck(table: TableRows, withConnection: WithConnection, reads: ReadSet | undefined): RowCheck {
-  const constraints = new ConstraintCheck(table, withConnection);
+export function newRowCheck(
+  table: TableRows,
+  withConnection: WithConnection,
+  reads: ReadSet | undefined,
+  constraints = new ConstraintCheck(table, withConnection),
+): RowCheck {
   const searches = reads?.keys ?? [];
   let compared = 0;
   return async (head, change, missed) => {
@@ -31,8 +35,9 @@ export async function withConstraintsKept(
   draft: Draft,
 ): Promise<Draft> {
   const indexed = await withKeyIndexes(table, withConnection, attempt, draft);
-  const check = newRowCheck(table, withConnection, draft.reads);
+  const constraints = new ConstraintCheck(table, withConnection);
   const proposal = indexed.propose(attempt.base);
-  if (proposal) await check(attempt.base, proposal.change, []);
-  return { ...indexed, check };
+  const violation = proposal && (await constraints.violation(attempt.base, proposal.change, [], draft.keptKey));
+  if (violation) throw violation;
+  return { ...indexed, check: newRowCheck(table, withConnection, draft.reads, constraints) };
 }

@@ -1,5 +1,5 @@
 import type { Connection } from '@varve/engine';
-import { VarveError } from '@varve/fs-core';
+import { allDone, VarveError } from '@varve/fs-core';
 import type { Relation, ScannedFile } from '@varve/query';
 import {
   deleteRows,
@@ -22,6 +22,7 @@ import {
   settingsOf,
   type ChangeFile,
   type DataFile,
+  type Field,
   type Filter,
   type KeySearch,
   type NewSegment,
@@ -50,6 +51,13 @@ export interface Target extends Relation {
 /** The keys that a query is after. */
 export type WantedKeys = Omit<KeySearch, 'schema' | 'filter'>;
 
+/** What is known of an edit's new rows, and so need not be found out. */
+interface Promises {
+  readonly mostRows?: number;
+  /** Columns in which no new row equals another, or a row that stays, unless two rows of the base were equal in them. */
+  readonly keptKey?: readonly Field[];
+}
+
 /**
  * What one run of a DELETE, UPDATE, MERGE or upsert does to a table: the rows it read, those it takes away and those it
  * adds. An update does both. No data file is rewritten.
@@ -61,6 +69,7 @@ export class Edit {
   readonly #searches: KeySearch[] = [];
   #tombstones: TombstoneChange | undefined;
   #keepsNewRows: boolean;
+  #promises: Promises = {};
   readonly #removed = { delete: [] as Removal[], update: [] as Removal[] };
   readonly #added = { insert: [] as string[], update: [] as string[] };
 
@@ -107,9 +116,11 @@ export class Edit {
     const found = await this.#choose(filter, probe);
     const proven = new Set(provenAmong(found));
     const others = found.filter((match) => !proven.has(match));
-    const selects = [
-      `SELECT * FROM ${await scanKeys(this.connection, this.table.localFiles, this.slice, fields, others)}`,
-    ];
+    const selects: string[] = [];
+    if (others.length > 0 || proven.size === 0)
+      selects.push(
+        `SELECT * FROM ${await scanKeys(this.connection, this.table.localFiles, this.slice, fields, others)}`,
+      );
     if (proven.size > 0) selects.push(provenRows(from, parts, [...proven], others.length));
     return { target: { files: [...others, ...proven] }, sql: selects.join(' UNION ALL ') };
   }
@@ -153,6 +164,11 @@ export class Edit {
     this.#added.insert.push(await this.#settle(rowsSql));
   }
 
+  /** They must hold for all the rows that the edit adds. */
+  promise(promises: Promises): void {
+    this.#promises = promises;
+  }
+
   /** Lets `changedRows` be called later. It must come before any row is added. */
   keepNewRows(): void {
     this.#keepsNewRows = true;
@@ -175,10 +191,13 @@ export class Edit {
     const { keys = [], ...history } = commit;
     const removals = byFile([...this.#removed.delete, ...this.#removed.update]);
     const sql = [...this.#added.update, ...this.#added.insert].map((rows) => `(${rows}\n)`).join(' UNION ALL ');
-    const segment = sql ? await table.writeSegment(attempt, connection, { sql, schema }) : undefined;
+    const { mostRows, keptKey } = this.#promises;
+    const [segment, removal] = await allDone([
+      sql ? table.writeSegment(attempt, connection, { sql, schema, mostRows }) : undefined,
+      deleteRows(attempt, table.reader, removals),
+    ]);
     if (!segment && removals.length === 0 && keys.length === 0 && !this.#tombstones) return undefined;
     const add = segment ? [segment] : [];
-    const removal = await deleteRows(attempt, table.reader, removals);
     const updated = removedRows(this.#removed.update);
     const proposal: Proposal = {
       ...history,
@@ -199,7 +218,7 @@ export class Edit {
         changeFiles: await this.#changeFiles(),
       },
     };
-    return { propose: () => proposal, reads: this.#readSet(history.operation) };
+    return { propose: () => proposal, reads: this.#readSet(history.operation), keptKey };
   }
 
   /** The files and rows that a query must read, which from now on count as read. */

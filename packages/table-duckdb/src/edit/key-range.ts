@@ -10,7 +10,7 @@ import {
   type Field,
   type Filter,
 } from '@varve/table-model';
-import { MOST_PROBES, readDigests } from '../keys/digests.js';
+import { areDistinct, MOST_PROBES, readDigests } from '../keys/digests.js';
 
 /** A column of the table that must equal a column of the incoming rows. */
 export interface KeyPair {
@@ -34,6 +34,8 @@ export interface KeySurvey {
   readonly unique: boolean;
   /** Absent if the keys are too many to look up one by one, or are of types that have none. */
   readonly digests?: Uint32Array;
+  /** For each of the conditions that were given, whether every row passes it. */
+  readonly always: readonly boolean[];
 }
 
 /**
@@ -44,28 +46,40 @@ export async function surveyKeys(
   connection: Connection,
   rows: string,
   keys: readonly KeyPair[],
-  searched = keys,
+  { searched = keys, conditions = [] }: { searched?: readonly KeyPair[]; conditions?: readonly string[] } = {},
 ): Promise<KeySurvey> {
-  if (keys.length === 0) return { ranges: [], unique: false };
+  if (keys.length === 0) return { ranges: [], unique: false, always: conditions.map(() => false) };
   const names = keys.map(({ source }) => source.name);
   const ends = keys.map((key) =>
     comparesAsIs(key)
       ? `[${['min', 'max'].map((end) => valueText(`${end}(${key.source.name})`, key.field)).join(', ')}]`
       : `[CAST(min(${key.source.name}) AS VARCHAR), CAST(max(${key.source.name}) AS VARCHAR)]`,
   );
+  const tests = conditions.map((condition) => `bool_and(${condition}) IS NOT FALSE`);
   const result = await connection.run(
-    `SELECT [${ends.join(', ')}], count(*) = count(DISTINCT row(${names.join(', ')})), count(*)::DOUBLE FROM ${rows}`,
+    `SELECT [${ends.join(', ')}], count(*)::DOUBLE, [${tests.join(', ')}] FROM ${rows}`,
   );
   // DuckDB's own reader would drop a byte order mark from the start of a key.
-  const [texts, unique, count] = (await readRows(connection, result))[0] as [
+  const [texts, count, always] = (await readRows(connection, result))[0] as [
     [string | null, string | null][],
-    boolean,
     number,
+    boolean[],
   ];
   const ranges = texts.map(([min, max]) => (min === null || max === null ? undefined : ([min, max] as const)));
-  if (count > MOST_PROBES || searched.length === 0 || !searched.every(comparesAsIs)) return { ranges, unique };
   const parts = searched.map(({ field, source }) => ({ field, sql: source.name }));
-  return { ranges, unique, digests: await readDigests(connection, rows, parts) };
+  const hasDigests = count <= MOST_PROBES && searched.length > 0 && searched.every(comparesAsIs);
+  const digests = hasDigests ? await readDigests(connection, rows, parts) : undefined;
+  // Keys with different digests differ, which spares most writes the count.
+  const unique =
+    (digests?.length === 2 * count && areDistinct(digests)) || (await countKeys(connection, rows, names)) === count;
+  return { ranges, unique, digests, always };
+}
+
+async function countKeys(connection: Connection, rows: string, names: readonly string[]): Promise<number> {
+  const [found] = await connection.rows<{ keys: number }>(
+    `SELECT count(DISTINCT row(${names.join(', ')}))::DOUBLE AS keys FROM ${rows}`,
+  );
+  return found!.keys;
 }
 
 /** A condition on the table's columns that every row with an incoming key passes. */

@@ -8,10 +8,11 @@ import {
   presenceColumn,
   raise,
   reshape,
+  sqlType,
   type Connection,
 } from '@varve/engine';
 import { VarveError } from '@varve/fs-core';
-import { requireField, type Field } from '@varve/table-model';
+import { requireField, sumOf, type Field } from '@varve/table-model';
 import { describeKey } from '../keys/describe-key.js';
 import { FILE_COLUMN, ROW_COLUMN } from '../scan/readers.js';
 import type { Edit, Target } from './edit.js';
@@ -70,12 +71,10 @@ export class KeyedChanges {
     await connection.run(
       `CREATE TEMP TABLE ${table} AS SELECT ${items.join(', ')}, ${input.deletes} IS TRUE AS ${DELETE}, ${ORDINAL_COLUMN} FROM (${input.source.sql})`,
     );
-    const survey = await surveyKeys(connection, table, keys);
+    const conditions = fields.map(({ id }) => `has${id} OR ${DELETE}`);
+    const survey = await surveyKeys(connection, table, keys, { conditions });
     if (!survey.unique && sequence.length === 0) throw await repeatedKey(connection, table, keys);
-    const [{ given }] = (await connection.rows(
-      `SELECT [${fields.map(({ id }) => `bool_and(has${id})`).join(', ')}] AS given FROM ${table} WHERE NOT ${DELETE}`,
-    )) as [{ given: (boolean | null)[] }];
-    const alwaysGiven = new Set(fields.filter((_, at) => given[at] !== false).map(({ id }) => id));
+    const alwaysGiven = new Set(fields.filter((_, at) => survey.always[at]).map(({ id }) => id));
     return new KeyedChanges(table, fields, keys, sequence, { ...survey, alwaysGiven });
   }
 
@@ -104,7 +103,7 @@ export class KeyedChanges {
       outcome = connection.uniqueName('outcome');
       await connection.run(`CREATE TEMP TABLE ${outcome} AS ${this.#lastOfEachKey(judged, columns, kept)}`);
     }
-    const tallies = await tally(connection, judged, outcome, byRow);
+    const tallies = await tally(connection, outcome, sequence.length > 0 ? judged : undefined, byRow);
 
     const label = `'The row with ' || ${describeKey(key.map(({ stored, staged }) => [stored.name, `new${staged.id}`]))}`;
     const given = ({ stored, staged }: Column): string =>
@@ -135,6 +134,10 @@ export class KeyedChanges {
       );
       await edit.bury(sequencing, `SELECT ${items.join(', ')} FROM ${judged} WHERE ${NEEDS_TOMBSTONE}`);
     }
+    // A change of type might make two keys one.
+    const keepsKey = this.keys.every(({ field }, at) => sqlType(field.type) === sqlType(key[at]!.stored.type));
+    const mostRows = sumOf(tallies, ({ inserted, updated }) => inserted + updated);
+    edit.promise({ mostRows, keptKey: keepsKey ? sequencing.key : undefined });
     return tallies;
   }
 
@@ -229,10 +232,11 @@ function columnFor(columns: readonly Column[], { id, name }: Field): Column {
   throw new VarveError('UNKNOWN_COLUMN', `Column "${name}" was dropped while the upsert ran. Nothing was changed.`);
 }
 
+/** `judged` is absent if the changes have no sequence, so that none is stale or leaves a tombstone. */
 function tally(
   connection: Connection,
-  judged: string,
   outcome: string,
+  judged: string | undefined,
   byRow: boolean,
 ): Promise<(UpsertCounts & { readonly tombstones: number })[]> {
   const firstRow = byRow ? ORDINAL_COLUMN : '0';
@@ -242,10 +246,10 @@ function tally(
   const counts = ['inserted', 'updated', 'deleted', 'stale', 'tombstones'].map(
     (kind) => `(count(*) FILTER (kind = '${kind}'))::DOUBLE AS ${kind}`,
   );
+  const verdicts = judged ? `UNION ALL SELECT ${firstRow}, ${verdict} FROM ${judged} GROUP BY ${ORDINAL_COLUMN}` : '';
   return connection.rows(
     `SELECT first_row::DOUBLE AS "firstRow", ${counts.join(', ')}
-     FROM (SELECT ${firstRow} AS first_row, ${effect} AS kind FROM ${outcome}
-           UNION ALL SELECT ${firstRow}, ${verdict} FROM ${judged} GROUP BY ${ORDINAL_COLUMN})
+     FROM (SELECT ${firstRow} AS first_row, ${effect} AS kind FROM ${outcome} ${verdicts})
      GROUP BY first_row`,
   );
 }

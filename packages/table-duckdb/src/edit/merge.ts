@@ -34,7 +34,7 @@ export async function merge(statement: Merge, steps: Steps): Promise<void> {
   });
   const keys = await keysOf(on, steps, source, /\bcollate\b/i.test(statement.text));
   const searched = searchable(keys, steps.edit.schema);
-  const survey = await surveyKeys(connection, source.table, keys, searched);
+  const survey = await surveyKeys(connection, source.table, keys, { searched });
   const { digests } = survey;
   const searching = steps.searching(digests && { fields: searched.map(({ field }) => field), digests });
   const near = `(SELECT * FROM ${TARGET} WHERE ${withinRanges(keys, survey)}) AS ${t}`;

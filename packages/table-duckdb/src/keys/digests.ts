@@ -69,10 +69,18 @@ export async function readDigests(connection: Connection, from: string, parts: K
 }
 
 export function shareADigest(some: Uint32Array, others: Uint32Array): boolean {
-  const whole = (words: Uint32Array): BigUint64Array =>
-    new BigUint64Array(words.buffer, words.byteOffset, words.length / 2);
   const known = new Set(whole(some));
   return whole(others).some((digest) => known.has(digest));
+}
+
+export function areDistinct(digests: Uint32Array): boolean {
+  return whole(digests)
+    .toSorted()
+    .every((digest, at, sorted) => digest !== sorted[at + 1]);
+}
+
+function whole(words: Uint32Array): BigUint64Array {
+  return new BigUint64Array(words.buffer, words.byteOffset, words.length / 2);
 }
 
 /** One spelling for all values that SQL finds equal, and for no other, in every type that a column can be widened to. */

@@ -1,5 +1,5 @@
 import { identifier, literal, physicalSqlType, projectField, type Connection, type RowRange } from '@varve/engine';
-import type { Field, Schema } from '@varve/table-model';
+import { sumOf, type Field, type Schema } from '@varve/table-model';
 import { selectChosen, type RowChoice } from './row-masks.js';
 
 /** With `rowIds`, the column that holds a row's index into the scan's files. */
@@ -112,7 +112,7 @@ function parquetReader(group: readonly Input[]): {
     // Other writers leave NaN out of a footer's bounds, so DuckDB must not skip a row group by its maximum.
     'can_have_nan = true',
     // Otherwise it plans joins as if every file were the size of the first.
-    `explicit_cardinality = ${group.reduce((sum, { rows }) => sum + rows, 0)}`,
+    `explicit_cardinality = ${sumOf(group, ({ rows }) => rows)}`,
     // Without this option, a condition on the row's number below a LIMIT is an internal error in DuckDB 2.0.0.
     ...(group[0]!.ranges ? ['file_row_number = true'] : []),
   ];

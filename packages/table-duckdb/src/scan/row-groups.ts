@@ -3,6 +3,7 @@ import { partJudge, type FileMatch, type SegmentSet, type TableStorage } from '@
 import {
   fieldsIn,
   isNested,
+  sumOf,
   type ColumnBounds,
   type DataFile,
   type DataType,
@@ -80,7 +81,7 @@ function worthReading(file: DataFile, ranges: readonly RowRange[]): RowRange[] |
   const few = [ranges[0]?.start ?? 0, ...widest.map(({ end }) => end)].map((start, at) => {
     return { start, end: widest[at]?.start ?? ranges.at(-1)?.end ?? 1 };
   });
-  return few.reduce((rows, { start, end }) => rows + end - start, 0) <= 0.75 * file.rows ? few : undefined;
+  return sumOf(few, ({ start, end }) => end - start) <= 0.75 * file.rows ? few : undefined;
 }
 
 async function readFooters(
@@ -139,5 +140,5 @@ function flatLeaves(schema: Schema, fieldIds: readonly number[]): Map<number, Fi
 function countLeaves(type: DataType): number {
   if (type.kind === 'list') return countLeaves(type.element);
   if (type.kind === 'map') return countLeaves(type.key) + countLeaves(type.value);
-  return type.kind === 'struct' ? type.fields.reduce((sum, member) => sum + countLeaves(member.type), 0) : 1;
+  return type.kind === 'struct' ? sumOf(type.fields, (member) => countLeaves(member.type)) : 1;
 }

@@ -1,4 +1,5 @@
 import { BLOB, blobValue, LIST, listValue, raise, wordTable, type Connection } from '@varve/engine';
+import { sumOf } from '@varve/table-model';
 
 /** Some rows of a file, by their rising positions. */
 export interface RowChoice {
@@ -41,9 +42,9 @@ export async function selectChosen(
 }
 
 async function lookUp(connection: Connection, choices: readonly RowChoice[]): Promise<Lookup> {
-  const kept = choices.reduce((sum, { keep, positions }) => sum + (keep ? positions.length : Infinity), 0);
+  const kept = sumOf(choices, ({ keep, positions }) => (keep ? positions.length : Infinity));
   if (kept <= LISTED_ROWS) return inList(choices);
-  const rows = choices.reduce((sum, choice) => sum + choice.rows, 0);
+  const rows = sumOf(choices, (choice) => choice.rows);
   if (rows <= CONSTANT_ROWS && choices.length <= CONSTANT_FILES) return inConstant(connection, choices);
   const mostWords = choices.reduce((most, choice) => Math.max(most, Math.ceil(choice.rows / WORD_BITS)), 0);
   return mostWords * choices.length <= DENSE_KEYS

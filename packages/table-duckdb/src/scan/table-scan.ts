@@ -1,7 +1,7 @@
 import type { Connection, LocalFiles } from '@varve/engine';
 import type { Relation, Scan, ScanRequest, ScanStats } from '@varve/query';
 import { matchFiles, type FileMatch } from '@varve/table-core';
-import { EVERY_ROW } from '@varve/table-model';
+import { EVERY_ROW, sumOf } from '@varve/table-model';
 import { narrowFiles } from './row-groups.js';
 import { columnsGiven, scanColumns, scanFiles, type ScanShape, type TableSlice } from './scan-files.js';
 
@@ -26,7 +26,7 @@ export async function planScan(
     segmentsRead,
     segmentsPruned: slice.segments.length - segmentsRead,
     filesRead: files.length,
-    filesPruned: slice.segments.reduce((sum, segment) => sum + segment.files.length, 0) - files.length,
+    filesPruned: sumOf(slice.segments, (segment) => segment.files.length) - files.length,
   };
   return { sql: await scanFiles(connection, localFiles, slice, files, request), files, stats };
 }

@@ -6,8 +6,8 @@ export interface ParquetOptions {
   readonly compression?: TableSettings['compression'];
   /** The name under which progress is reported. */
   readonly phase?: string;
-  /** Promises that the rows are few. Setting up dictionaries for them would be a third of the work. */
-  readonly isTiny?: boolean;
+  /** How many rows there can be, if that is known. */
+  readonly mostRows?: number;
 }
 
 /** A local file that COPY wrote, as RETURN_STATS describes it. */
@@ -20,6 +20,8 @@ export interface CopiedFile {
   readonly partitionKeys: ReadonlyMap<string, string | null> | null;
 }
 
+/** Setting up dictionaries for so few rows would be a third of the work. */
+const TINY_ROWS = 128;
 const LEAST_GROUP_BYTES = 8 * 2 ** 20;
 /** SQL for 64 MB, or less where memory is short: each thread that writes or reads holds several copies of a row group. */
 const ROW_GROUP_BYTES = `(least(${64 * 2 ** 20}, greatest(${LEAST_GROUP_BYTES},
@@ -30,13 +32,13 @@ export async function copyToParquet(
   connection: Connection,
   sql: string,
   target: string,
-  { compression = 'snappy', phase = 'writing', isTiny }: ParquetOptions,
+  { compression = 'snappy', phase = 'writing', mostRows = Infinity }: ParquetOptions,
   clauses: readonly string[],
 ): Promise<CopiedFile[]> {
   const options = [
     'FORMAT parquet, PARQUET_VERSION v1, RETURN_STATS',
     `COMPRESSION ${literal(compression)}`,
-    `ROW_GROUP_SIZE_BYTES ${isTiny ? `${LEAST_GROUP_BYTES}, DICTIONARY_SIZE_LIMIT 0` : ROW_GROUP_BYTES}`,
+    `ROW_GROUP_SIZE_BYTES ${mostRows <= TINY_ROWS ? `${LEAST_GROUP_BYTES}, DICTIONARY_SIZE_LIMIT 0` : ROW_GROUP_BYTES}`,
     ...clauses,
   ];
   const result = await connection.run(`COPY (${sql}\n) TO ${literal(target)} (${options.join(', ')})`, { phase });

@@ -1,8 +1,10 @@
 import { identifier, sealFile, type Connection, type Seal } from '@varve/engine';
+import type { FileSystem } from '@varve/fs-core';
 import {
   columnById,
   declaredKeys,
   spellSorting,
+  sumOf,
   type Bounds,
   type DataFile,
   type Field,
@@ -11,6 +13,7 @@ import {
 import { ROW_GROUP_ROWS } from '../scan/row-groups.js';
 import { copiedBounds } from './copied-bounds.js';
 import { copyToParquet, type ParquetOptions } from './copy.js';
+import { meanwhile } from './meanwhile.js';
 import { OutputFolder } from './output-folder.js';
 import { PartitionKeys } from './partitions.js';
 import { canHaveFieldIds, fieldIds, physicalValue } from './physical.js';
@@ -43,30 +46,35 @@ export interface EncodedSegment {
 
 const TARGET_FILE_BYTES = 128 * 2 ** 20;
 const VECTOR_ROWS = 2048;
-/** A look-up by key decodes the whole row group that holds its row, so a table with a key has shorter ones. */
-const KEYED_GROUP_ROWS = ROW_GROUP_ROWS / 3;
+/** A look-up by key fetches the row group that holds its row and decodes the page, so a table with a key has small ones. */
+const KEYED = { groupRows: ROW_GROUP_ROWS / 3, pageBytes: 64 * 1024 };
 /** Keeps a file far below 2^31 rows, however well it compresses, so that a row's position fits in 32 bits. */
 const ROW_GROUPS_PER_FILE = 4096;
 /** DuckDB partitions and sorts only the rows between two flushes. With none it takes them all, and spills if it must. */
 const NO_THRESHOLD = 2 ** 50;
 
-/** Writes the rows of `conformedSql`, which has exactly the schema's columns, to scratch files. It touches no storage. */
+/**
+ * Writes the rows of `conformedSql`, which has exactly the schema's columns, to scratch files. It touches no storage:
+ * `boundFor` only tells where the files will go.
+ */
 export async function encodeSegment(
   connection: Connection,
   schema: Schema,
   conformedSql: string,
-  options: SegmentOptions = {},
+  options: SegmentOptions & { readonly boundFor?: FileSystem } = {},
 ): Promise<EncodedSegment> {
-  const written = await encodeInto(
-    new OutputFolder(connection.scratchPath()),
+  const folder = new OutputFolder(connection.scratchPath());
+  const written = await meanwhile(
     connection,
-    schema,
-    conformedSql,
-    options,
+    encodeInto(folder, connection, schema, conformedSql, options),
+    async () => {
+      if (options.boundFor) await folder.flushFor(options.boundFor);
+      return false;
+    },
   );
   const files: EncodedFile[] = [];
   for (const file of written) files.push({ ...file, seal: await sealFile(file.localFile) });
-  return { schema, rows: files.reduce((sum, file) => sum + file.rows, 0), files };
+  return { schema, rows: sumOf(files, ({ rows }) => rows), files };
 }
 
 /** Writes the files into a folder that the caller can watch. The caller seals them. */
@@ -85,7 +93,8 @@ export async function encodeInto(
   );
   const from = `(${conformedSql}\n) AS __rows(${schema.fields.map((field) => `f${field.id}`).join(', ')})`;
   const sql = `SELECT ${[...columns, ...keys.columns(input)].join(', ')} FROM ${from}`;
-  const mostRows = declaredKeys(schema).length > 0 ? KEYED_GROUP_ROWS : ROW_GROUP_ROWS;
+  const isKeyed = declaredKeys(schema).length > 0;
+  const mostRows = isKeyed ? KEYED.groupRows : ROW_GROUP_ROWS;
   // Files end only between row groups, so small files need small ones.
   const groupRows = Math.max(VECTOR_ROWS, Math.min(mostRows, Math.floor(targetFileBytes / 64)));
   const order = orderClauses(schema);
@@ -94,6 +103,7 @@ export async function encodeInto(
   const copied = await copyToParquet(connection, sql, folder.path, options, [
     ...(canHaveFieldIds(schema) ? [`FIELD_IDS ${fieldIds(schema.fields)}`] : []),
     `FILE_SIZE_BYTES ${targetFileBytes}, ROW_GROUP_SIZE ${groupRows}, ROW_GROUPS_PER_FILE ${ROW_GROUPS_PER_FILE}`,
+    ...(isKeyed ? [`DATA_PAGE_SIZE_LIMIT ${KEYED.pageBytes}`] : []),
     folder.clause,
     ...keys.clauses(),
     ...order,

@@ -1,9 +1,10 @@
-import type { Connection, LocalFiles } from '@varve/engine';
+import type { Connection, EncodedRow, LocalFiles } from '@varve/engine';
 import { SegmentReader, type TableStorage, type WriteAttempt } from '@varve/table-core';
 import { schemaOf, settingsOf, type NewSegment, type Schema, type Segment, type Snapshot } from '@varve/table-model';
 import { KeyIndex } from '../keys/key-index.js';
 import type { TableSlice } from '../scan/scan-files.js';
 import type { SegmentOptions } from './encode-segment.js';
+import { encodeSmall, storeSmall } from './small-segment.js';
 import type { SegmentIdentity } from './store-segment.js';
 import { writeSegment } from './write-segment.js';
 
@@ -31,17 +32,30 @@ export class TableRows {
   async writeSegment(
     attempt: WriteAttempt,
     connection: Connection,
-    rows: { readonly sql: string; readonly schema?: Schema } & Pick<SegmentOptions, 'phase' | 'gather' | 'isTiny'>,
+    rows: { readonly sql: string; readonly schema?: Schema } & Pick<SegmentOptions, 'phase' | 'gather' | 'mostRows'>,
     identity: SegmentIdentity = attempt.newSegment(),
   ): Promise<NewSegment | undefined> {
     const { sql, schema = schemaOf(attempt.base), ...hints } = rows;
     const options = { ...identity, ...fileOptions(attempt.base.properties), ...hints };
-    try {
-      return await writeSegment(connection, this.storage, this.localFiles, schema, sql, options);
-    } catch (error) {
-      attempt.abandon(identity);
-      throw error;
-    }
+    return orAbandon(attempt, identity, writeSegment(connection, this.storage, this.localFiles, schema, sql, options));
+  }
+
+  /** Stores one or more rows that fit the attempt's schema, if they are few and plain enough to need no engine. */
+  async writeSmall(attempt: WriteAttempt, rows: readonly EncodedRow[]): Promise<NewSegment | undefined> {
+    const { base } = attempt;
+    const file = settingsOf(base.properties).compression === 'snappy' && (await encodeSmall(schemaOf(base), rows));
+    if (!file) return undefined;
+    const identity = attempt.newSegment();
+    return orAbandon(attempt, identity, storeSmall(this.storage, this.localFiles, file, identity));
+  }
+}
+
+async function orAbandon<T>(attempt: WriteAttempt, identity: SegmentIdentity, writing: Promise<T>): Promise<T> {
+  try {
+    return await writing;
+  } catch (error) {
+    attempt.abandon(identity);
+    throw error;
   }
 }
 

@@ -3,11 +3,10 @@ import { sealFile, type Connection, type LocalFiles } from '@varve/engine';
 import { diskError, mapParallel, throwIfAborted, VarveError } from '@varve/fs-core';
 import type { TableStorage } from '@varve/table-core';
 import type { NewSegment, Schema, StoredFile } from '@varve/table-model';
-import { encodeInto, type SegmentOptions, type WrittenFile } from './encode-segment.js';
+import { encodeInto, type SegmentOptions } from './encode-segment.js';
+import { meanwhile } from './meanwhile.js';
 import { OutputFolder } from './output-folder.js';
 import { entryOf, finishSegment, partName, storeFile, uploadsAtOnce, type SegmentIdentity } from './store-segment.js';
-
-const POLL_MS = 50;
 
 /**
  * Encodes and stores a segment; `undefined` if there are no rows. Unless the table is partitioned, each file is uploaded
@@ -37,7 +36,8 @@ export async function writeSegment(
   }
 
   const encoding = encodeInto(folder, connection, schema, conformedSql, options);
-  const files = await storingMeanwhile(connection, encoding, async () => {
+  const files = await meanwhile(connection, encoding, async () => {
+    await folder.flushFor(storage.backend.fs);
     const finished = await folder.finishedFiles();
     await mapParallel(finished, uploadsAtOnce(finished), ({ path, bytes }) =>
       store(path, bytes, folder.numberOf(path)!),
@@ -58,29 +58,4 @@ export async function writeSegment(
     return entryOf(result, file);
   });
   return finishSegment(storage, schema, entries, options);
-}
-
-/** Calls `storeFinished` again and again while `encoding` runs. If either fails, it stops the other and waits for it. */
-async function storingMeanwhile(
-  connection: Connection,
-  encoding: Promise<WrittenFile[]>,
-  storeFinished: () => Promise<boolean>,
-): Promise<WrittenFile[]> {
-  let running = true;
-  const ended = Promise.allSettled([encoding]).then(() => (running = false));
-  async function pause(): Promise<void> {
-    let timer: NodeJS.Timeout | undefined;
-    await Promise.race([ended, new Promise((resolve) => (timer = setTimeout(resolve, POLL_MS)))]);
-    clearTimeout(timer);
-  }
-  try {
-    await pause();
-    while (running) if (!(await storeFinished())) await pause();
-  } catch (error) {
-    for (; running; await pause()) connection.native.interrupt();
-    // A COPY that fails removes its files, so its own error is the cause if it has one.
-    await encoding.catch((cause: VarveError) => (cause.code === 'ABORTED' ? undefined : Promise.reject(cause)));
-    throw error;
-  }
-  return encoding;
 }
