@@ -151,7 +151,7 @@ test('the Delta view shows text, and leaves nanoseconds out with a warning', asy
   await lake.sql(`INSERT INTO t (u, j, t) VALUES ${asValues(FIRST.slice(0, 3))}`);
   const [data] = await files('.parquet');
   const { schema } = parquetMetadata(Uint8Array.from(await backend.fs.read(data)).buffer);
-  expect(schema.slice(1, 4).map((column) => column.converted_type)).toEqual(['UTF8', 'JSON', 'UTF8']);
+  expect(schema.slice(1, 4).map((column) => column.converted_type)).toEqual(['UTF8', 'UTF8', 'UTF8']);
   expect(warnings.join()).toMatch(/lacks "n", since Delta has no type for nanoseconds/);
   const [path] = await files('_delta_log/00000000000000000001.json');
   const actions = Buffer.from(await backend.fs.read(path))

@@ -67,7 +67,7 @@ test(
   withLake(async ({ lake, expectAgreement }) => {
     await lake.sql(`CREATE TABLE t (id INT, b BOOLEAN, i8 TINYINT, i16 SMALLINT, i64 BIGINT, f FLOAT, x DOUBLE, small DECIMAL(4,2),
         medium DECIMAL(18,3), wide DECIMAL(38,6), s STRING, u UUID, j JSON, bytes BINARY, d DATE, ts TIMESTAMPTZ);
-      INSERT INTO t (id, s) VALUES (-1, 'by SQL')`);
+      INSERT INTO t (id, s, j) VALUES (-1, 'by SQL', '[1]')`);
     const row = (id) => ({
       id,
       b: id % 3 === 0,

@@ -31,8 +31,8 @@ const PLAIN_TYPES: Readonly<Record<PlainKind, string>> = {
   json: 'JSON',
 };
 
-/** Delta has no UUID and no TIME, so data files hold their text, which every reader takes and which sorts as they do. */
-const STORED_TYPES: typeof PLAIN_TYPES = { ...PLAIN_TYPES, time: 'VARCHAR', uuid: 'VARCHAR' };
+/** Delta has no UUID, TIME or JSON, so data files hold their text, which every reader takes and which sorts as they do. */
+const STORED_TYPES: typeof PLAIN_TYPES = { ...PLAIN_TYPES, time: 'VARCHAR', uuid: 'VARCHAR', json: 'VARCHAR' };
 
 function spell<Member extends { type: DataType<Member> }>(
   type: DataType<Member>,

@@ -74,14 +74,13 @@ function layoutOf(type: DataType): Layout | undefined {
     case 'decimal':
       return decimal(type);
     case 'string':
+    case 'json':
       return { element: { type: 'BYTE_ARRAY', converted_type: 'UTF8' } };
     case 'uuid':
       return {
         element: { type: 'BYTE_ARRAY', converted_type: 'UTF8' },
         written: (digits: string) => digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-'),
       };
-    case 'json':
-      return { element: { type: 'BYTE_ARRAY', converted_type: 'JSON', logical_type: { type: 'JSON' } } };
     case 'binary':
       return { element: { type: 'BYTE_ARRAY' } };
     case 'date':

@@ -37,25 +37,15 @@ export async function encodeSmall(schema: Schema, rows: readonly EncodedRow[]): 
 }
 
 async function parquetOf(columns: readonly PlainColumn[], rows: number): Promise<Uint8Array> {
-  const { ByteWriter, ParquetWriter } = await import('hyparquet-writer');
-  const schema = [{ name: 'schema', num_children: columns.length }, ...columns.map(({ element }) => element)];
-  const output = new ByteWriter();
-  const writer = new ParquetWriter({
-    writer: output,
-    // A JSON value is text already, which the writer would quote. So it learns of that type only for the footer.
-    schema: schema.map((part) =>
-      'converted_type' in part && part.converted_type === 'JSON' ? { ...part, converted_type: 'UTF8' } : part,
-    ),
+  const { parquetWriteBuffer } = await import('hyparquet-writer');
+  const buffer = parquetWriteBuffer({
+    schema: [{ name: 'schema', num_children: columns.length }, ...columns.map(({ element }) => element)],
+    columnData: columns.map(({ element: { name }, values }) => ({ name, data: values, encoding: 'PLAIN' })),
+    rowGroupSize: rows,
     // The commit has the bounds of the file, which are those of its one row group.
     statistics: false,
   });
-  await writer.write({
-    columnData: columns.map(({ element: { name }, values }) => ({ name, data: values, encoding: 'PLAIN' })),
-    rowGroupSize: rows,
-  });
-  writer.schema = schema;
-  await writer.finish();
-  return new Uint8Array(output.getBuffer());
+  return new Uint8Array(buffer);
 }
 
 /** If it rejects, the caller deletes the segment's folder. */
