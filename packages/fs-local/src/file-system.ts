@@ -23,7 +23,8 @@ import {
   VarveError,
   type WriteMode,
 } from '@varve/fs-core';
-import { Folders, syncFolder } from './folders.js';
+import { syncFolder } from './flush.js';
+import { Folders } from './folders.js';
 import { isAbsent, listFiles, statFile } from './listing.js';
 import { stageContent, stageCopy } from './staging.js';
 

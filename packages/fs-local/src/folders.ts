@@ -1,32 +1,10 @@
-import { mkdir, open, rmdir } from 'node:fs/promises';
+import { mkdir, rmdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { allDone, hasErrno } from '@varve/fs-core';
+import { syncFolder } from './flush.js';
 
 const MAX_REMEMBERED = 4096;
 const MAX_TRIES = 50;
-
-/** Flushes a file, or the names in a folder, to the disk. */
-export async function sync(path: string, flags = 'r'): Promise<void> {
-  const handle = await open(path, flags);
-  try {
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
-}
-
-/** Flushes `folder`, or, if that has been pruned meanwhile, the nearest one above it. */
-export async function syncFolder(folder: string): Promise<void> {
-  // Windows cannot open a folder; NTFS journals names by itself.
-  if (process.platform === 'win32') return;
-  try {
-    await sync(folder);
-  } catch (error) {
-    if (hasErrno(error, 'ENOENT')) return syncFolder(dirname(folder));
-    // Some network file systems have no fsync for folders.
-    if (!hasErrno(error, 'EINVAL', 'ENOTSUP')) throw error;
-  }
-}
 
 /** The folders below one root, which come with their first file and go with their last. */
 export class Folders {

@@ -1,27 +1,18 @@
 import { constants } from 'node:fs';
-import { chmod, copyFile, link, open, stat, unlink, writeFile } from 'node:fs/promises';
+import { chmod, copyFile, link, stat, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { allDone, type Content, readContent, sizeOf, splitRange } from '@varve/fs-core';
-import { sync } from './folders.js';
+import { allDone, type Content } from '@varve/fs-core';
+import { syncFile, writeFlushed } from './flush.js';
 
 // Each function makes the new file `temp` and flushes it. They reject `ENOENT` if its folder is missing.
 
-const CHUNK_BYTES = 4 * 1024 * 1024;
 const SET_GROUP = 0o2000;
 
 export async function stageContent(content: Content, temp: string): Promise<void> {
   if (!(content instanceof Uint8Array) && content.localFile !== undefined) {
     if (await stageLink(content.localFile, content.size, temp)) return;
   }
-  const handle = await open(temp, 'wx');
-  try {
-    for (const range of splitRange(sizeOf(content), CHUNK_BYTES)) {
-      await handle.writeFile(await readContent(content, range));
-    }
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
+  await writeFlushed(temp, content);
 }
 
 /** Never a link: the original is someone else's, and may be changed in place. */
@@ -55,9 +46,4 @@ async function suitsFolder(file: string, folder: string): Promise<boolean> {
   const [own, place] = await allDone([stat(file), stat(folder)]);
   if (place.mode & SET_GROUP && place.gid !== own.gid) return false;
   return (own.mode & constants.S_IROTH) !== 0 || (place.mode & (constants.S_IRWXG | constants.S_IRWXO)) === 0;
-}
-
-/** Windows flushes only what is open for writing; elsewhere the file may be read-only. */
-function syncFile(file: string): Promise<void> {
-  return sync(file, process.platform === 'win32' ? 'r+' : 'r');
 }

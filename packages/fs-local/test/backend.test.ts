@@ -4,6 +4,7 @@ import * as disk from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { callbackify } from 'node:util';
 import { fileSource, listAll } from '@varve/fs-core';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { localBackend } from '../src/index.js';
@@ -11,14 +12,15 @@ import { localBackend } from '../src/index.js';
 // The calls still reach the disk. Spying shows their order, and stands in for failures that no disk gives on demand.
 vi.mock('node:fs/promises', async (original) => {
   const real = await original();
-  const spied = ['open', 'link', 'stat', 'readdir', 'mkdir'].map((name) => [name, vi.fn(real[name])]);
+  const spied = ['link', 'stat', 'readdir', 'mkdir'].map((name) => [name, vi.fn(real[name])]);
   return { ...real, ...Object.fromEntries(spied) };
 });
 vi.mock('node:fs', async (original) => {
   const real = await original();
-  return { ...real, default: { ...real.default, open: vi.fn(real.open) } };
+  return { ...real, default: { ...real.default, open: vi.fn(real.open), fsync: vi.fn(real.fsync) } };
 });
 const real = await vi.importActual('node:fs/promises');
+const realCallbacks = await vi.importActual('node:fs');
 
 const BYTES = Buffer.from('content');
 const errno = (code) => Object.assign(new Error(code), { code });
@@ -40,12 +42,19 @@ const everything = async (dir) => (await disk.readdir(dir, { recursive: true }))
 const shortName = (path) => relative(folder, path).replace(/\.tmp-.*/, 'TEMP') || '.';
 
 function onSync(listener) {
-  vi.mocked(disk.open).mockImplementation(async (path, flags) => {
-    const handle = await real.open(path, flags);
-    const sync = handle.sync.bind(handle);
-    handle.sync = () => sync().then(() => listener(shortName(path)));
-    return handle;
-  });
+  const names = new Map();
+  vi.mocked(callbacks.open).mockImplementation((path, flags, done) =>
+    realCallbacks.open(path, flags, (error, descriptor) => {
+      names.set(descriptor, shortName(path));
+      done(error, descriptor);
+    }),
+  );
+  vi.mocked(callbacks.fsync).mockImplementation(
+    callbackify(async (descriptor) => {
+      realCallbacks.fsyncSync(descriptor);
+      await listener(names.get(descriptor));
+    }),
+  );
 }
 
 describe('durability', () => {
