@@ -17,6 +17,8 @@ export class TableLayout {
   readonly tickets: Path;
   /** Holds the evidence of commits whose records were lost. */
   readonly lost: Path;
+  /** An empty file that shows that the catalog has given the table a name. */
+  readonly named: Path;
   readonly schema: Path;
   readonly status: Path;
   readonly fact: Path;
@@ -32,6 +34,7 @@ export class TableLayout {
     this.loads = `${root}/Metadata/loads`;
     this.tickets = `${root}/Metadata/tickets`;
     this.lost = `${root}/Metadata/lost`;
+    this.named = `${root}/Metadata/named`;
     this.schema = `${root}/Metadata/schema`;
     this.status = `${root}/Metadata/tablestatus`;
     this.fact = `${root}/Fact/Part0`;

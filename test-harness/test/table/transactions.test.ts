@@ -81,6 +81,43 @@ test('VACUUM keeps a table that has had a life, even if the catalog has lost its
   expect(await pathsIn(warehouse, 'default/t/Fact')).toHaveLength(2);
 });
 
+test.each([
+  'CREATE TABLE t AS SELECT 2 AS n',
+  'CREATE TABLE t (n INT); INSERT INTO t VALUES (2)',
+  'BEGIN; CREATE TABLE t AS SELECT 2 AS n; COMMIT',
+])('VACUUM keeps a table of one write that an older catalog lacks: %s', async (sql) => {
+  const { a, clock, fs, warehouse } = await prepared(TABLES);
+  async function backUpCatalog() {
+    const paths = await pathsIn(warehouse, '_catalog');
+    const contents = await Promise.all(paths.map((path) => fs.read(path)));
+    return async () => {
+      await fs.delete(await pathsIn(warehouse, '_catalog'));
+      await Promise.all(paths.map((path, at) => fs.write(path, contents[at], 'replace')));
+    };
+  }
+  const putBackOlder = await backUpCatalog();
+  await a.sql(sql);
+  const putBackNewer = await backUpCatalog();
+  await putBackOlder();
+  clock.advance(30 * 86_400_000);
+  await (await user(warehouse, { runtime: clock })).sql('VACUUM');
+  await putBackNewer();
+  expect(await (await user(warehouse, { runtime: clock })).values('FROM t')).toEqual([2]);
+});
+
+test('VACUUM cleans the sound tables before it reports a damaged one', async () => {
+  const { a, another, clock, fs, warehouse } = await prepared(`${TABLES}; INSERT OVERWRITE b VALUES (2)`);
+  await a.close();
+  await fs.delete(await pathsIn(warehouse, 'default/a/Metadata', /tablestatus|checkpoints/));
+  await fs.write((await pathsIn(warehouse, 'default/a/Metadata/commits'))[1], Buffer.from('{'), 'replace');
+  clock.advance(30 * 86_400_000);
+  await expect((await another()).sql('VACUUM')).rejects.toMatchObject({
+    code: 'CORRUPT',
+    message: expect.stringMatching(/but not "a".*commits/),
+  });
+  expect(await pathsIn(warehouse, 'default/b/Fact')).toHaveLength(1);
+});
+
 test.each(['', 'DROP TABLE a'])(
   'VACUUM takes neither a table nor a copy of its folder for a leftover: %s',
   async (sql) => {

@@ -1,4 +1,4 @@
-import { VarveError } from '@varve/fs-core';
+import { hasCode, messageOf, VarveError } from '@varve/fs-core';
 import { displayName, droppedAs, entryNotFound, findEntry, type QualifiedName } from '@varve/table-core';
 import type { CallOptions } from '@varve/table-model';
 import { cleanFiles } from '../housekeeping/cleaning.js';
@@ -59,9 +59,20 @@ export const dropStatements: Executors<'dropTable' | 'undropTable' | 'showDroppe
     const erased = await vacuumDropped(shared, call);
     const state = await shared.catalog.refresh();
     let files = 0;
+    const damage = new Map<string, unknown>();
     for (const entry of state.entries) {
-      const open = entry.kind === 'table' && (await shared.openEntry(state, entry));
-      if (open) files += await cleanUnlessDropped(open.table, call);
+      try {
+        const open = entry.kind === 'table' && (await shared.openEntry(state, entry));
+        if (open) files += await cleanUnlessDropped(open.table, call);
+      } catch (error) {
+        if (!hasCode(error, 'CORRUPT')) throw error;
+        damage.set(`"${displayName(entry)}"`, error);
+      }
+    }
+    if (damage.size > 0) {
+      const [cause] = damage.values();
+      const message = `The sound tables were cleaned, but not ${[...damage.keys()].join(', ')}: ${messageOf(cause)}`;
+      throw new VarveError('CORRUPT', message, { cause });
     }
     return done(`${count(files, 'file')} removed, ${count(erased, 'dropped table')} erased`);
   },

@@ -91,6 +91,14 @@ export class ManagedTable implements TableWriter {
     }
   }
 
+  /** Follows the catalog's commit that gave a new table its name. That stands too, so a failure is only a warning. */
+  async noteNamed(call: CallOptions): Promise<void> {
+    await this.#derived.noteNamed().catch((error: unknown) => {
+      const message = `The table is created, but its folder does not show that it has a name: ${messageOf(error)}`;
+      call.onNotice?.({ level: 'warning', message });
+    });
+  }
+
   close(): Promise<void> {
     return this.#derived.close();
   }

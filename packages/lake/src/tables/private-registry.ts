@@ -63,7 +63,7 @@ export class PrivateRegistry extends Registry {
 
   /** Writes the derived files of the tables that the transaction created, which nobody could see until it committed. */
   async announceCreated(call: CallOptions): Promise<void> {
-    await allDone(this.#created.map(({ table, first }) => table.follow(first, {}, call)));
+    await allDone(this.#created.flatMap(({ table, first }) => [table.follow(first, {}, call), table.noteNamed(call)]));
   }
 
   /** Deletes what the transaction stored and, unless it `isCommitted`, erases the tables that it created. It never rejects. */
@@ -79,4 +79,7 @@ export class PrivateRegistry extends Registry {
     this.#created.push({ entry, table: this.shared.hold(entry.id, log), first: await log.known() });
     return this.tableOf(entry);
   }
+
+  /** The name is private until the transaction commits. */
+  protected async finishTable(): Promise<void> {}
 }

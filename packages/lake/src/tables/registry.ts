@@ -55,6 +55,9 @@ export abstract class Registry {
   /** Takes in a table whose version 0 has just been written. */
   protected abstract startTable(entry: TableEntry, log: TableLog, call: CallOptions): Promise<ManagedTable>;
 
+  /** Follows the entry of a new table into `catalog`. */
+  protected abstract finishTable(table: ManagedTable, call: CallOptions): Promise<void>;
+
   /** The table as a reader of `state` sees it. `undefined` if it turns out to have been erased. */
   async openEntry(state: Pick<CatalogState, 'version'>, entry: TableEntry): Promise<OpenTable | undefined> {
     const table = this.tableOf(entry);
@@ -150,7 +153,9 @@ export abstract class Registry {
         .catch(() => {});
       throw error;
     }
-    return { entry, table, head: await table.log.known() };
+    const head = await table.log.known();
+    await this.finishTable(table, call);
+    return { entry, table, head };
   }
 
   /** Without a database in `to`, the table stays in its own. With `from`, it must still have that name. */

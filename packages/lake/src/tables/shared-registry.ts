@@ -48,6 +48,10 @@ export class SharedRegistry extends Registry {
     return table;
   }
 
+  protected finishTable(table: ManagedTable, call: CallOptions): Promise<void> {
+    return table.noteNamed(call);
+  }
+
   async close(): Promise<void> {
     await Promise.all([...this.transactions].map((transaction) => transaction.rollback()));
     await Promise.all([...this.#tables.values()].map((table) => table.close()));

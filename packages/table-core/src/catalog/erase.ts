@@ -45,17 +45,17 @@ const LONGEST_UNNAMED = 1;
 const NAMING_GRACE_MS = 3_600_000;
 
 /**
- * Counts the table in `log` as dropped and expired, if it is what a crashed CREATE left and is past its retention. A table
- * that has had a life of its own is never taken for one, since the catalog may have lost its name.
+ * Counts the table in `log` as dropped and expired, if it is what a crashed CREATE left and is past its retention. The
+ * catalog may have lost a name, so a table that shows any sign of having had one is kept. So is one of format 1, which
+ * cannot show it.
  */
 export async function abandonUnnamed(catalog: Catalog, log: TableLog): Promise<void> {
-  const {
-    runtime,
-    layout: { root: folder },
-  } = log.storage;
+  const { runtime, backend, layout } = log.storage;
+  const folder = layout.root;
   const head = await log.refresh();
   const expiresAt = head.timestamp + Math.max(NAMING_GRACE_MS, settingsOf(head.properties).retentionMs);
   if (head.version > LONGEST_UNNAMED || head.lastIntent?.committedAt !== undefined || expiresAt > runtime.now()) return;
+  if (head.createdInFormat === undefined || (await backend.fs.stat(layout.named))) return;
   const entry: TableEntry = { kind: 'table', id: head.tableId, folder, database: DEFAULT_DATABASE, name: folder };
   const keep = { entry, preAggregates: [], droppedAt: head.timestamp, expiresAt, erasedUpTo: 0 };
   // A folder with the id of a listed table is someone's copy of it, and erasing goes by id.

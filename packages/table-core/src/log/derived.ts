@@ -10,6 +10,7 @@ interface Wanted {
   readonly schema?: boolean;
   readonly status?: boolean;
   readonly checkpoint?: boolean;
+  readonly named?: boolean;
 }
 
 /** Keeps the schema file, `tablestatus` and the checkpoints in step with one process's commits. */
@@ -27,6 +28,11 @@ export class DerivedFiles {
       status: statusIsDue,
       checkpoint: snapshot.version % CHECKPOINT_INTERVAL === 0,
     });
+  }
+
+  /** Notes in the table's own folder that it has a name, in case the catalog loses that. */
+  async noteNamed(): Promise<void> {
+    await writeDerived(this.log, await this.log.known(), { named: true });
   }
 
   /** Brings `tablestatus` up to date, if this process left it behind. Readers can do without, so it never rejects. */
@@ -47,13 +53,14 @@ export class DerivedFiles {
 export async function writeDerived(log: TableLog, snapshot: Snapshot, files: Wanted): Promise<void> {
   const { storage } = log;
   const { backend, layout } = storage;
-  const { schema, status, checkpoint } = files;
-  if (!schema && !status && !checkpoint) return;
+  const { schema, status, checkpoint, named } = files;
+  if (!schema && !status && !checkpoint && !named) return;
   const { tableId: id, version, schemas, properties, description } = snapshot;
   await allDone([
     schema && writeSchemaFile(storage, { id, schemas, properties, description }),
     status && writeStatus(storage, snapshot),
     checkpoint && writeCheckpoint(storage, snapshot),
+    named && backend.fs.write(layout.named, new Uint8Array(), 'replace'),
   ]);
 
   const head = await log.refresh().catch((error: unknown) => {
@@ -62,7 +69,7 @@ export async function writeDerived(log: TableLog, snapshot: Snapshot, files: Wan
   if (!head || head.purgedIn !== snapshot.purgedIn || version === snapshot.purgedIn) {
     await deletePartsBefore(storage, head?.purgedIn ?? Infinity);
   }
-  if (!head) return backend.fs.delete([layout.schema, layout.status, layout.checkpoint(version)]);
+  if (!head) return backend.fs.delete([layout.schema, layout.status, layout.checkpoint(version), layout.named]);
   if (head.version === version) return;
   const purged = head.purgedIn !== snapshot.purgedIn;
   const redefined = head.schemas.length !== schemas.length || head.properties !== properties;
