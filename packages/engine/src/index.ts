@@ -19,7 +19,7 @@ export {
   type ParquetRequest,
   type RowRange,
 } from './connections/local-files.js';
-export { identifier, literal, physicalSqlType, sqlType } from './connections/sql-text.js';
+export { identifier, isIntegerType, literal, physicalSqlType, sqlType } from './connections/sql-text.js';
 export { lendRows } from './staging/lend-rows.js';
 export { ORDINAL_COLUMN, presenceColumn, RowStage } from './staging/row-stage.js';
 export { stageValues } from './staging/stage-values.js';
@@ -49,6 +49,7 @@ export {
 export { encodeRows, type EncodedRow, type EncodedRows } from './values/encode-rows.js';
 export { objectMaker, ownFields } from './values/objects.js';
 export { bindParams, type Params } from './values/params.js';
+export { INFINITE_TICKS } from './values/rare-values.js';
 export { readBatches, readRows, resultColumns, uint32Column, type Column } from './values/results.js';
 export { columnsOf, describeQuery, type RowSource } from './values/row-source.js';
 export type { Cell } from './values/scalar-cells.js';

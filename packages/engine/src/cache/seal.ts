@@ -4,6 +4,8 @@ import { diskError, readContent, type ByteSource } from '@varve/fs-core';
 import type { StoredFile } from '@varve/table-model';
 import { localSource, writeAt } from './disk.js';
 import { footerLength, TRAILER_BYTES } from './footer.js';
+import { joinChecksums } from './join-checksums.js';
+import { lengthOf } from './ranges.js';
 import { checksumsOf, Stretches } from './stretches.js';
 
 /** A file of up to this size is always read whole, since a second request would cost more than the bytes it saves. */
@@ -52,12 +54,7 @@ async function survey(
   if (footerBytes === undefined) throw new Error('it does not end in a plain Parquet footer');
   const ending = await last(footerBytes + TRAILER_BYTES);
   const stretches = new Stretches(ending, size - ending.length);
-  let dataChecksum = 0;
-  const read: ByteSource['read'] = async (range, spare) => {
-    const bytes = await readContent(source, range, spare);
-    dataChecksum = crc32(bytes, dataChecksum);
-    return bytes;
-  };
-  const tail = stretches.tail(await checksumsOf({ ...source, read }, stretches.all), ending);
-  return { dataEnd: stretches.dataEnd, dataChecksum, ending, tail };
+  const sums = await checksumsOf(source, stretches.all);
+  const dataChecksum = stretches.all.reduce((sum, part) => joinChecksums(sum, sums[part.index]!, lengthOf([part])), 0);
+  return { dataEnd: stretches.dataEnd, dataChecksum, ending, tail: stretches.tail(sums, ending) };
 }

@@ -63,3 +63,8 @@ export function sqlType(type: DataType<ColumnDefinition>): string {
 export function physicalSqlType(type: DataType): string {
   return spell<Field>(type, STORED_TYPES, (member) => member.physicalName);
 }
+
+/** Whether DuckDB's name for a type is that of one of a table's integer types. */
+export function isIntegerType(type: string): boolean {
+  return /^(TINYINT|SMALLINT|INTEGER|BIGINT)$/.test(type);
+}

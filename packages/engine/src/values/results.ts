@@ -1,4 +1,4 @@
-import type { DuckDBDataChunk, DuckDBResult } from '@duckdb/node-api';
+import { DuckDBMaterializedResult, type DuckDBDataChunk, type DuckDBResult } from '@duckdb/node-api';
 import duckdb from '@duckdb/node-bindings';
 import type { Connection } from '../connections/connection.js';
 import { inTurn } from '../connections/thread-pool.js';
@@ -29,10 +29,11 @@ export async function* readBatches(
     const fetch = (): Promise<DuckDBDataChunk | null> => result.fetchChunk();
     // A streaming query does its work during the fetch, which may therefore take as long as the query.
     const next = result.isStreaming ? () => inTurn(fetch, connection.call.signal) : fetch;
-    for (;;) {
+    for (let left = result instanceof DuckDBMaterializedResult ? result.rowCount : Infinity; left > 0;) {
       const fetched = await connection.watch(next, phase);
       const count = fetched?.rowCount;
       if (!count) return;
+      left -= count;
       const columns = readers.map((read, index) => read(duckdb.data_chunk_get_vector(fetched.chunk, index), count));
       const rows: unknown[][] = [];
       for (let row = 0; row < count; row++) rows.push(columns.map((column) => column[row]));

@@ -5,7 +5,7 @@ import {
   finishSegment,
   partName,
   storeSegment,
-  uploadsAtOnce,
+  filesAtOnce,
   type SegmentIdentity,
   type SegmentOptions,
 } from '@varve/table-duckdb';
@@ -68,7 +68,7 @@ export async function importSegment(
     return { segment, method: 'rewritten', reason: ready };
   }
   let done = 0;
-  const limit = uploadsAtOnce(inputs.map(({ info }) => ({ bytes: info.size })));
+  const limit = filesAtOnce(inputs.map(({ info }) => ({ bytes: info.size })));
   const entries = await mapParallel(ready, limit, async ({ input, bounds, ...contents }, index) => {
     throwIfAborted(signal);
     const stored = await copyFile(storage, source, input, options, partName(index));

@@ -2,32 +2,16 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decimal, table, useLoader } from './loader.js';
 
-const { load, loadPath, save } = useLoader();
+const { agreeing, loadPath, save } = useLoader();
 const SEEDS = Number(process.env.VARVE_SEEDS ?? 60);
 /** No file here has a comment, but the option rules the fast way out. */
-const CAREFULLY = { comment: '#' };
+const expectAgreement = agreeing('in.csv', { comment: '#' });
 
 /** So many rows that `last` is beyond the sample. */
 const csv = (usual, last, delimiter = ';') =>
   ['pad;v;w', ...Array(70).fill(`${'x'.repeat(1000)};${usual}`), `x;${last}`, 'x;;']
     .join('\n')
     .replaceAll(';', delimiter);
-
-async function outcome(content, request) {
-  const withoutFolder = (text) => text.replaceAll(/\S*in\.csv/g, '');
-  try {
-    const { types, rows, notices, reads } = await load(content, request);
-    return { answer: { types, rows, told: notices.map(withoutFolder) }, reads };
-  } catch ({ code, message }) {
-    return { answer: { code, message: withoutFolder(message) }, reads: [] };
-  }
-}
-
-async function expectAgreement(content, target = undefined) {
-  const fast = await outcome(content, { target });
-  expect(fast.answer).toEqual((await outcome(content, { target, options: CAREFULLY })).answer);
-  return fast;
-}
 
 test.each([
   ['1,5', '-1.234,56', '-1234.56'],

@@ -2,30 +2,14 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decimal, failure, table, useLoader } from './loader.js';
 
-const { load } = useLoader();
+const { agreeing, load } = useLoader();
 const SEEDS = Number(process.env.VARVE_SEEDS ?? 60);
 /** No file here holds this text, but the option rules the fast way out. */
-const CAREFULLY = { null_text: 'no such value' };
+const expectAgreement = agreeing('in.json', { null_text: 'no such value' });
 
 /** So many records that `last` is beyond the sample. */
 const records = (usual, last) => [...Array(70).fill(`{"pad":"${'x'.repeat(1000)}","v":${usual}}`), last];
 const lines = (usual, last) => records(usual, last).join('\n');
-
-async function outcome(content, request) {
-  try {
-    const { types, rows, notices, reads } = await load(content, { name: 'in.json', ...request });
-    const told = notices.map((notice) => notice.replace(/\S*in\.json/, ''));
-    return { answer: { types, rows, told }, reads };
-  } catch ({ code, message }) {
-    return { answer: { code, message: message.replaceAll(/\S*in\.json/g, '') }, reads: [] };
-  }
-}
-
-async function expectAgreement(content, target = undefined) {
-  const { answer, reads } = await outcome(content, { target });
-  expect(answer).toEqual((await outcome(content, { target, options: CAREFULLY })).answer);
-  return reads;
-}
 
 test.each([
   ['7', '{"v":-9223372036854775808}', 1],
@@ -39,8 +23,8 @@ test.each([
   ['7', '{"pad":"","late":{"k":[1]},"v":7}', 2],
 ])('after %s, DuckDB reads %s in %i pass(es)', async (usual, last, passes) => {
   const fast = Array(passes).fill('fast');
-  expect(await expectAgreement(lines(usual, last))).toEqual(fast);
-  expect(await expectAgreement(`[\n  ${records(usual, last).join(',\n  ')}\n]\n`)).toEqual(fast);
+  expect((await expectAgreement(lines(usual, last))).reads).toEqual(fast);
+  expect((await expectAgreement(`[\n  ${records(usual, last).join(',\n  ')}\n]\n`)).reads).toEqual(fast);
 });
 
 test.each([
@@ -111,7 +95,7 @@ test('DuckDB and the careful reader agree on any late value', { timeout: SEEDS *
     const element = typeof type === 'string' ? { kind: type } : type;
     const target = isKnown ? table({ pad: 'string', v: inList ? { kind: 'list', element } : type }) : undefined;
     const content = inList ? lines(`[${usual}]`, `{"v":[${usual},${last}]}`) : lines(usual, `{"v":${last}}`);
-    ways.add((await expectAgreement(content, target)).at(-1));
+    ways.add((await expectAgreement(content, target)).reads.at(-1));
   });
   await fc.assert(agrees, { seed: 9, numRuns: SEEDS, endOnFailure: true });
   expect([...ways]).toEqual(expect.arrayContaining(['fast', 'careful']));

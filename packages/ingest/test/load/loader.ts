@@ -73,8 +73,27 @@ export function useLoader(engineOptions: EngineOptions = {}) {
     return loadPath(join(await save({ [name as string]: content }), name as string), request);
   }
 
+  async function outcome(content, request) {
+    const withoutPath = (text) => text.replaceAll(/\S*in\.(csv|json)/g, '');
+    try {
+      const { types, rows, notices, reads } = await load(content, request);
+      return { answer: { types, rows, told: notices.map(withoutPath) }, reads };
+    } catch ({ code, message }) {
+      return { answer: { code, message: withoutPath(message) }, reads: [] };
+    }
+  }
+
+  /** Gives a load that expects the same outcome with the options `carefully`, which rule the fast way out. */
+  function agreeing(name, carefully) {
+    return async (content, target = undefined) => {
+      const fast = await outcome(content, { name, target });
+      expect(fast.answer).toEqual((await outcome(content, { name, target, options: carefully })).answer);
+      return fast;
+    };
+  }
+
   const sql = (text) => engine.withConnection({}, (connection) => connection.run(text));
-  return { save, load, loadPath, sql };
+  return { save, load, loadPath, agreeing, sql };
 }
 
 /** An error with this code, whose message holds all the parts. */

@@ -7,6 +7,7 @@ import {
   DuckDBTimestampValue,
   DuckDBTimeValue,
   DuckDBUUIDValue,
+  isIntegerType,
   type Connection,
   type DuckDBValue,
 } from '@varve/engine';
@@ -44,7 +45,6 @@ const PURE_FUNCTIONS = new Set(
   ),
 );
 
-const INTEGER = /^(TINYINT|SMALLINT|INTEGER|BIGINT)$/;
 const DECIMAL = /^DECIMAL\((\d+), ?(\d+)\)$/;
 const MOMENT = /^(DATE|TIMESTAMP|TIMESTAMP WITH TIME ZONE)$/;
 
@@ -77,7 +77,7 @@ export async function withConstants<T>(context: ConstantContext, build: (constan
 function plainConstant(expression: Expression, { type }: RelationColumn, bindings: Bindings): Constant | undefined {
   const value = plainValue(expression, bindings);
   if (typeof value === 'string' && type === 'VARCHAR') return { value, side: 'at', family: 'text' };
-  if (typeof value === 'bigint' && INTEGER.test(type)) return { value: String(value), side: 'at', family: 'exact' };
+  if (typeof value === 'bigint' && isIntegerType(type)) return { value: String(value), side: 'at', family: 'exact' };
   return undefined;
 }
 
@@ -155,7 +155,7 @@ function offsetsIn(sampled: DuckDBValue): Constant['offsets'] {
 }
 
 function familyOf(type: string): string {
-  return INTEGER.test(type) || DECIMAL.test(type) ? 'exact' : type === 'VARCHAR' ? 'text' : type;
+  return isIntegerType(type) || DECIMAL.test(type) ? 'exact' : type === 'VARCHAR' ? 'text' : type;
 }
 
 /**

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { literal } from '@varve/engine';
+import { isIntegerType, literal } from '@varve/engine';
 import { Lexer } from '@varve/sql';
 import type { Expression } from './tree.js';
 
@@ -54,11 +54,7 @@ export function asSubquery(list: Expression, type = ''): Expression | undefined 
   return { ...list, literal: { kind: 'STRING', text: MARK + encode(select) } };
 }
 
-export function isIntegerType(type: string): boolean {
-  return /^(TINYINT|SMALLINT|INTEGER|BIGINT)$/.test(type);
-}
-
-function isFolded(item: Expression | undefined): item is Constant {
+export function isFolded(item: Expression | undefined): item is Constant {
   return item?.class === 'CONSTANT' && item.literal.text.startsWith(MARK);
 }
 

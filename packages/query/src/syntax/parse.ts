@@ -1,4 +1,4 @@
-import type { Connection } from '@varve/engine';
+import { literal, type Connection } from '@varve/engine';
 import { VarveError } from '@varve/fs-core';
 import { LosslessNumber, parse, stringify } from 'lossless-json';
 import { LRUCache } from 'lru-cache';
@@ -28,9 +28,6 @@ type Serialized =
   | { error: false; statements: { node: QueryNode }[] }
   | { error: true; error_type: string; error_message: string; position?: string };
 
-const SERIALIZE = 'SELECT json_serialize_sql($1::VARCHAR) AS text';
-const DESERIALIZE = 'SELECT json_deserialize_sql(unnest(string_split($1::VARCHAR, chr(10)))) AS text';
-
 /** Programs send the same queries again and again, so the parser's latest answers are kept. Sizes are in characters. */
 const answers = new LRUCache<string, readonly string[]>({
   max: 512,
@@ -38,10 +35,11 @@ const answers = new LRUCache<string, readonly string[]>({
   sizeCalculation: (texts, question) => texts.reduce((size, text) => size + text.length, question.length),
 });
 
-async function askParser(connection: Connection, sql: string, input: string): Promise<readonly string[]> {
-  const question = sql + input;
+/** The question holds its input as a constant, since DuckDB plans a statement with a parameter twice. */
+async function askParser(connection: Connection, question: string): Promise<readonly string[]> {
   const texts =
-    answers.get(question) ?? (await connection.rows<{ text: string }>(sql, [input])).map(({ text }) => text);
+    answers.get(question) ??
+    (await connection.rows<{ text: string }>(`SELECT ${question} AS text`)).map(({ text }) => text);
   answers.set(question, texts);
   return texts;
 }
@@ -70,7 +68,7 @@ export async function parseQuery(connection: Connection, given: string): Promise
 }
 
 async function treeOf(connection: Connection, text: string): Promise<Serialized> {
-  const [json] = await askParser(connection, SERIALIZE, text);
+  const [json] = await askParser(connection, `json_serialize_sql(${literal(text)})`);
   return parse(json!, null, readNumber) as Serialized;
 }
 
@@ -91,7 +89,8 @@ export async function deparseExpressions(
 
 async function deparse(connection: Connection, nodes: readonly QueryNode[]): Promise<readonly string[]> {
   const trees = nodes.map((node) => stringify({ error: false, statements: [{ node }] })!).join('\n');
-  return (await askParser(connection, DESERIALIZE, trees)).map(unfoldLists);
+  const question = `json_deserialize_sql(unnest(string_split(${literal(trees)}, chr(10))))`;
+  return (await askParser(connection, question)).map(unfoldLists);
 }
 
 /** Any number that JavaScript might print differently stays as it was written. */

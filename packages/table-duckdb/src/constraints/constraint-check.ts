@@ -15,6 +15,7 @@ import {
   type Segment,
   type Snapshot,
 } from '@varve/table-model';
+import { isSameKey } from '../keys/same-key.js';
 import type { TableRows } from '../write/table-rows.js';
 import { checkRule, findBreach, notNullRule, titleOf, type Rows } from './rules.js';
 import { keyRepeatedWithin, keySharedWith } from './uniqueness.js';
@@ -148,10 +149,6 @@ export class ConstraintCheck {
       timeZone,
     );
   }
-}
-
-function isSameKey(key: readonly Field[], other: readonly Field[]): boolean {
-  return key.length === other.length && key.every(({ id }) => other.some((field) => field.id === id));
 }
 
 /** Whether the table's stored rows have yet to be held to a constraint. */

@@ -4,12 +4,12 @@ import {
   declaredKeys,
   schemaOf,
   withIndexParts,
-  type Field,
   type KeyIndexPart,
   type NewSegment,
   type Segment,
 } from '@varve/table-model';
 import { lacksIndex } from '../keys/key-index.js';
+import { isSameKey } from '../keys/same-key.js';
 import type { TableRows } from '../write/table-rows.js';
 import type { WithConnection } from './constraint-check.js';
 
@@ -25,8 +25,8 @@ export async function withKeyIndexes(
   if (!proposal) return draft;
   const { add = [], schema, revive } = proposal.change;
   const keys = declaredKeys(schema ?? schemaOf(base));
-  const isDeclaring =
-    !revive && keys.length > declaredKeys(schemaOf(base)).filter((key) => keys.some(isSameAs(key))).length;
+  const earlier = declaredKeys(schemaOf(base));
+  const isDeclaring = !revive && keys.some((key) => !earlier.some((other) => isSameKey(key, other)));
   const lacks = (segment: NewSegment): boolean => keys.some((key) => lacksIndex(segment, key));
   if (!add.some(lacks) && !(isDeclaring && base.segments.some(lacks))) return draft;
 
@@ -57,8 +57,4 @@ export async function withKeyIndexes(
     };
   };
   return { ...draft, propose };
-}
-
-function isSameAs(key: readonly Field[]): (other: readonly Field[]) => boolean {
-  return (other) => other.length === key.length && other.every(({ id }, at) => id === key[at]!.id);
 }

@@ -56,6 +56,8 @@ interface Promises {
   readonly mostRows?: number;
   /** Columns in which no new row equals another, or a row that stays, unless two rows of the base were equal in them. */
   readonly keptKey?: readonly Field[];
+  /** The only keys that they may have. */
+  readonly among?: KeyProbe;
 }
 
 /**
@@ -191,12 +193,13 @@ export class Edit {
     const { keys = [], ...history } = commit;
     const removals = byFile([...this.#removed.delete, ...this.#removed.update]);
     const sql = [...this.#added.update, ...this.#added.insert].map((rows) => `(${rows}\n)`).join(' UNION ALL ');
-    const { mostRows, keptKey } = this.#promises;
+    const { mostRows, keptKey, among } = this.#promises;
     const [segment, removal] = await allDone([
       sql ? table.writeSegment(attempt, connection, { sql, schema, mostRows }) : undefined,
       deleteRows(attempt, table.reader, removals),
     ]);
     if (!segment && removals.length === 0 && keys.length === 0 && !this.#tombstones) return undefined;
+    if (segment && among) table.keyIndex.foresee(segment, among);
     const add = segment ? [segment] : [];
     const updated = removedRows(this.#removed.update);
     const proposal: Proposal = {

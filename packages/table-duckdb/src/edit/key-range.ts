@@ -1,4 +1,13 @@
-import { duckType, identifier, literal, readRows, valueText, type Connection, type RowSource } from '@varve/engine';
+import {
+  duckType,
+  identifier,
+  isIntegerType,
+  literal,
+  readRows,
+  valueText,
+  type Connection,
+  type RowSource,
+} from '@varve/engine';
 import {
   constantBounds,
   isNested,
@@ -19,19 +28,16 @@ export interface KeyPair {
   readonly source: RowSource['columns'][number];
 }
 
-const INTEGERS = /^(TINYINT|SMALLINT|INTEGER|BIGINT)$/;
-
 /** Whether the two compare as they are, so that what holds for the one's values holds for the other's. */
 export function comparesAsIs({ field, source }: KeyPair): boolean {
   const types = [duckType(field.type).toString(), source.type.toString()];
-  return types.every((type) => INTEGERS.test(type)) || (types[0] === types[1] && !isNested(field.type));
+  return types.every(isIntegerType) || (types[0] === types[1] && !isNested(field.type));
 }
 
 export interface KeySurvey {
   /** For each key, the least and the greatest incoming value, as text. Absent if they are all NULL. */
   readonly ranges: readonly (readonly [min: string, max: string] | undefined)[];
-  /** Whether no two incoming rows have the same key. */
-  readonly unique: boolean;
+  readonly rows: number;
   /** Absent if the keys are too many to look up one by one, or are of types that have none. */
   readonly digests?: Uint32Array;
   /** For each of the conditions that were given, whether every row passes it. */
@@ -48,8 +54,7 @@ export async function surveyKeys(
   keys: readonly KeyPair[],
   { searched = keys, conditions = [] }: { searched?: readonly KeyPair[]; conditions?: readonly string[] } = {},
 ): Promise<KeySurvey> {
-  if (keys.length === 0) return { ranges: [], unique: false, always: conditions.map(() => false) };
-  const names = keys.map(({ source }) => source.name);
+  if (keys.length === 0) return { ranges: [], rows: 0, always: conditions.map(() => false) };
   const ends = keys.map((key) =>
     comparesAsIs(key)
       ? `[${['min', 'max'].map((end) => valueText(`${end}(${key.source.name})`, key.field)).join(', ')}]`
@@ -69,17 +74,23 @@ export async function surveyKeys(
   const parts = searched.map(({ field, source }) => ({ field, sql: source.name }));
   const hasDigests = count <= MOST_PROBES && searched.length > 0 && searched.every(comparesAsIs);
   const digests = hasDigests ? await readDigests(connection, rows, parts) : undefined;
-  // Keys with different digests differ, which spares most writes the count.
-  const unique =
-    (digests?.length === 2 * count && areDistinct(digests)) || (await countKeys(connection, rows, names)) === count;
-  return { ranges, unique, digests, always };
+  return { ranges, rows: count, digests, always };
 }
 
-async function countKeys(connection: Connection, rows: string, names: readonly string[]): Promise<number> {
+/** Whether no two of the rows that were surveyed have the same key. With no columns, that is not known. */
+export async function hasUniqueKeys(
+  connection: Connection,
+  rows: string,
+  keys: readonly KeyPair[],
+  { rows: count, digests }: KeySurvey,
+): Promise<boolean> {
+  if (keys.length === 0) return false;
+  // Keys with different digests differ, which spares most writes the count.
+  if (digests?.length === 2 * count && areDistinct(digests)) return true;
   const [found] = await connection.rows<{ keys: number }>(
-    `SELECT count(DISTINCT row(${names.join(', ')}))::DOUBLE AS keys FROM ${rows}`,
+    `SELECT count(DISTINCT row(${keys.map(({ source }) => source.name).join(', ')}))::DOUBLE AS keys FROM ${rows}`,
   );
-  return found!.keys;
+  return found!.keys === count;
 }
 
 /** A condition on the table's columns that every row with an incoming key passes. */

@@ -16,7 +16,7 @@ import { requireField, sumOf, type Field } from '@varve/table-model';
 import { describeKey } from '../keys/describe-key.js';
 import { FILE_COLUMN, ROW_COLUMN } from '../scan/readers.js';
 import type { Edit, Target } from './edit.js';
-import { rangeFilter, surveyKeys, withinRanges, type KeyPair, type KeySurvey } from './key-range.js';
+import { hasUniqueKeys, rangeFilter, surveyKeys, withinRanges, type KeyPair, type KeySurvey } from './key-range.js';
 import { latestOfEachKey, tombstoneColumn } from './tombstones.js';
 import type { UpsertInput, UpsertKey } from './upsert-input.js';
 
@@ -35,6 +35,8 @@ export interface UpsertCounts {
   readonly stale: number;
 }
 
+type Tally = UpsertCounts & { readonly tombstones: number };
+
 /** A field as it was staged, and as the edit's schema has it. */
 interface Column {
   readonly staged: Field;
@@ -42,6 +44,7 @@ interface Column {
 }
 
 interface Survey extends KeySurvey {
+  readonly unique: boolean;
   /** The ids of the fields to which every change but a delete gives a value. Their stored values need not be read. */
   readonly alwaysGiven: ReadonlySet<number>;
 }
@@ -73,9 +76,10 @@ export class KeyedChanges {
     );
     const conditions = fields.map(({ id }) => `has${id} OR ${DELETE}`);
     const survey = await surveyKeys(connection, table, keys, { conditions });
-    if (!survey.unique && sequence.length === 0) throw await repeatedKey(connection, table, keys);
+    const unique = await hasUniqueKeys(connection, table, keys, survey);
+    if (!unique && sequence.length === 0) throw await repeatedKey(connection, table, keys);
     const alwaysGiven = new Set(fields.filter((_, at) => survey.always[at]).map(({ id }) => id));
-    return new KeyedChanges(table, fields, keys, sequence, { ...survey, alwaysGiven });
+    return new KeyedChanges(table, fields, keys, sequence, { ...survey, unique, alwaysGiven });
   }
 
   /** Whether no two changes have the same key. */
@@ -122,7 +126,7 @@ export class KeyedChanges {
     const oldValue = (field: Field): string =>
       this.survey.unique ? `old${field.id}` : `CASE WHEN ${RESET} THEN ${defaultValue(field)} ELSE old${field.id} END`;
     const where = (condition: string): string => `(SELECT * FROM ${outcome} WHERE ${condition})`;
-    const any = (count: keyof (typeof tallies)[number]): boolean => tallies.some((counts) => counts[count] > 0);
+    const any = (count: keyof Tally): boolean => tallies.some((counts) => counts[count] > 0);
 
     const updates = where(`${FILE_COLUMN} IS NOT NULL AND NOT ${DELETE}`);
     if (any('deleted')) await edit.delete(target, where(`${FILE_COLUMN} IS NOT NULL AND ${DELETE}`));
@@ -134,10 +138,13 @@ export class KeyedChanges {
       );
       await edit.bury(sequencing, `SELECT ${items.join(', ')} FROM ${judged} WHERE ${NEEDS_TOMBSTONE}`);
     }
-    // A change of type might make two keys one.
-    const keepsKey = this.keys.every(({ field }, at) => sqlType(field.type) === sqlType(key[at]!.stored.type));
+    // A change of type might make two keys one, and other ids would give other digests.
+    const keepsKey = this.keys.every(
+      ({ field }, at) => field.id === key[at]!.stored.id && sqlType(field.type) === sqlType(key[at]!.stored.type),
+    );
     const mostRows = sumOf(tallies, ({ inserted, updated }) => inserted + updated);
-    edit.promise({ mostRows, keptKey: keepsKey ? sequencing.key : undefined });
+    const [fields, { digests }] = [sequencing.key, this.survey];
+    edit.promise({ mostRows, ...(keepsKey && { keptKey: fields, among: digests && { fields, digests } }) });
     return tallies;
   }
 
@@ -233,25 +240,27 @@ function columnFor(columns: readonly Column[], { id, name }: Field): Column {
 }
 
 /** `judged` is absent if the changes have no sequence, so that none is stale or leaves a tombstone. */
-function tally(
+async function tally(
   connection: Connection,
   outcome: string,
   judged: string | undefined,
   byRow: boolean,
-): Promise<(UpsertCounts & { readonly tombstones: number })[]> {
-  const firstRow = byRow ? ORDINAL_COLUMN : '0';
+): Promise<Tally[]> {
+  const first = byRow ? ORDINAL_COLUMN : '0';
   const effect = `CASE WHEN ${FILE_COLUMN} IS NOT NULL THEN if(${DELETE}, 'deleted', 'updated') WHEN NOT ${DELETE} THEN 'inserted' END`;
   // Without a declared key, a change may meet several stored rows. It is stale only if it is too late for all.
   const verdict = `CASE WHEN bool_and(${STALE}) THEN 'stale' WHEN bool_or(${NEEDS_TOMBSTONE}) THEN 'tombstones' END`;
-  const counts = ['inserted', 'updated', 'deleted', 'stale', 'tombstones'].map(
-    (kind) => `(count(*) FILTER (kind = '${kind}'))::DOUBLE AS ${kind}`,
+  const verdicts = judged ? `UNION ALL SELECT ${first}, ${verdict} FROM ${judged} GROUP BY ${ORDINAL_COLUMN}` : '';
+  const groups = await connection.rows<{ place: bigint | number; kind: string | null; count: bigint }>(
+    `SELECT place, kind, count(*) AS count FROM (SELECT ${first} AS place, ${effect} AS kind FROM ${outcome} ${verdicts}) GROUP BY ALL`,
   );
-  const verdicts = judged ? `UNION ALL SELECT ${firstRow}, ${verdict} FROM ${judged} GROUP BY ${ORDINAL_COLUMN}` : '';
-  return connection.rows(
-    `SELECT first_row::DOUBLE AS "firstRow", ${counts.join(', ')}
-     FROM (SELECT ${firstRow} AS first_row, ${effect} AS kind FROM ${outcome} ${verdicts})
-     GROUP BY first_row`,
-  );
+  const tallies = new Map<number, Tally>();
+  for (const { place, kind, count } of groups) {
+    const firstRow = Number(place);
+    const known = tallies.get(firstRow) ?? { firstRow, inserted: 0, updated: 0, deleted: 0, stale: 0, tombstones: 0 };
+    tallies.set(firstRow, kind === null ? known : { ...known, [kind]: Number(count) });
+  }
+  return [...tallies.values()];
 }
 
 async function repeatedKey(connection: Connection, table: string, keys: readonly KeyPair[]): Promise<VarveError> {

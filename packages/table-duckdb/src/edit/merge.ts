@@ -6,7 +6,7 @@ import { declaredKeys, findField, foldName, type Schema } from '@varve/table-mod
 import { describeKey } from '../keys/describe-key.js';
 import { matchedTwice } from './edit.js';
 import { prepareExpressions } from './expressions.js';
-import { comparesAsIs, surveyKeys, withinRanges, type KeyPair } from './key-range.js';
+import { comparesAsIs, hasUniqueKeys, surveyKeys, withinRanges, type KeyPair } from './key-range.js';
 import { enclosed, TARGET, type Steps, type Value } from './steps.js';
 
 type Merge = StatementOf<'merge'>;
@@ -55,7 +55,10 @@ export async function merge(statement: Merge, steps: Steps): Promise<void> {
   const changing = takes.filter(
     (_, at) => clauses[at]!.when === 'matched' && !['nothing', 'error'].includes(clauses[at]!.action.kind),
   );
-  if (changing.length > 0 && !(survey.unique && keys.every(comparesAsIs)))
+  if (
+    changing.length > 0 &&
+    !(keys.every(comparesAsIs) && (await hasUniqueKeys(connection, source.table, keys, survey)))
+  )
     await refuseDoubleMatches(searching, `${joins.matched} WHERE ${changing.join(' OR ')}`, keys);
   for (const [at, { when, action }] of clauses.entries())
     await act(when === 'notMatchedBySource' ? steps : searching, action, `${joins[when]} WHERE ${takes[at]}`, source);

@@ -79,6 +79,10 @@ export function areDistinct(digests: Uint32Array): boolean {
     .every((digest, at, sorted) => digest !== sorted[at + 1]);
 }
 
+export function lowWords(digests: Uint32Array): Uint32Array {
+  return digests.filter((_, at) => at % 2 === 0);
+}
+
 function whole(words: Uint32Array): BigUint64Array {
   return new BigUint64Array(words.buffer, words.byteOffset, words.length / 2);
 }

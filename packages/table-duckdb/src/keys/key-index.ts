@@ -15,7 +15,16 @@ import {
 import { LRUCache } from 'lru-cache';
 import { FILE_COLUMN, ROW_COLUMN } from '../scan/readers.js';
 import { scanFiles, type TableSlice } from '../scan/scan-files.js';
-import { digestMark, digestSql, inKeyOrder, proofSql, readDigests, wordsOf, type KeyProbe } from './digests.js';
+import {
+  digestMark,
+  digestSql,
+  inKeyOrder,
+  lowWords,
+  proofSql,
+  readDigests,
+  wordsOf,
+  type KeyProbe,
+} from './digests.js';
 import { probeOfFilter } from './filter-probe.js';
 import { buildPages, entriesWith, pageAt, pageOf, sealPages, type IndexEntry, type Pages } from './pages.js';
 import { identityOf, StoredPages } from './stored-pages.js';
@@ -27,6 +36,7 @@ const PART_ROWS = 1 << 23;
 /** One query reads the keys of about so many rows. */
 const QUERY_ROWS = 1 << 21;
 const SMALL_CACHE_BYTES = 32 << 20;
+const FORESEEN_KEYS = 1 << 18;
 const PARALLEL_PARTS = 4;
 const NO_POSITIONS = new Uint32Array();
 
@@ -68,6 +78,11 @@ export class KeyIndex {
     maxSize: SMALL_CACHE_BYTES,
     sizeCalculation: ({ words, digests }) => words.byteLength + digests.byteLength + 256,
   });
+  /** For small segments that this process wrote, the low words of digests among which are those of all their keys. */
+  readonly #foreseen = new LRUCache<string, ReadonlySet<number>>({
+    maxSize: FORESEEN_KEYS,
+    sizeCalculation: ({ size }) => size + 1,
+  });
   /** Of the parts that this process has built, which spares the check of a new segment from reading them back. */
   readonly #twins = new WeakMap<KeyIndexPart, Pages['twins']>();
 
@@ -85,7 +100,11 @@ export class KeyIndex {
     { fields, digests }: KeyProbe,
     files: readonly File[],
   ): Promise<Located<File>[]> {
-    const segments = [...new Set(files.map(({ segment }) => segment))];
+    const [sought, key] = [lowWords(digests), cacheKeyOf(fields)];
+    const segments = [...new Set(files.map(({ segment }) => segment))].filter(({ uuid }) => {
+      const foreseen = this.#foreseen.get(uuid + key);
+      return !foreseen || sought.some((low) => foreseen.has(low));
+    });
     const hits: Hits = new Map();
     const search = (run: Run, count: number, pageNumbered: (number: number) => Uint32Array): void => {
       const entries: IndexEntry[][] = [];
@@ -101,7 +120,17 @@ export class KeyIndex {
       const pages = await this.#stored.read(run.segment, part, numbers);
       if (pages) search({ ...run, salt: saltOf(part) }, part.pages, (number) => pages.get(number)!);
     });
-    return keepingHits(slice, files, hits);
+    const searched = new Set(segments);
+    return keepingHits(
+      slice,
+      files.filter(({ segment }) => searched.has(segment)),
+      hits,
+    );
+  }
+
+  /** Notes that a new segment has no key but the probe's, so that it need not be read until one of those is sought. */
+  foresee(segment: NewSegment, { fields, digests }: KeyProbe): void {
+    if (isSmall(segment)) this.#foreseen.set(segment.uuid + cacheKeyOf(fields), new Set(lowWords(digests)));
   }
 
   /** As `locate`, for the keys that a filter names. If it does not name them, all the files are given. */
@@ -181,6 +210,7 @@ export class KeyIndex {
   clear(): void {
     this.#stored.clear();
     this.#small.clear();
+    this.#foreseen.clear();
   }
 
   async #pagesOfSmall(
@@ -190,8 +220,7 @@ export class KeyIndex {
     segments: readonly Segment[],
   ): Promise<Map<Segment, SmallIndex>> {
     const found = new Map<Segment, SmallIndex>();
-    // A column that a segment lacks reads as its fill, and a RESTORE can change that.
-    const key = JSON.stringify(inKeyOrder(fields, ({ id }) => id).map(({ id, fill }) => [id, fill]));
+    const key = cacheKeyOf(fields);
     const unread = segments.filter(isSmall).filter((segment) => {
       const known = this.#small.get(segment.uuid + key);
       return !(known && found.set(segment, known));
@@ -264,6 +293,11 @@ export function filesOf(segments: readonly Segment[]): ScannedFile[] {
 /** Whether the segment lacks stored parts for this key that it should have. */
 export function lacksIndex(segment: NewSegment, fields: readonly Field[]): boolean {
   return !isSmall(segment) && !segment.keyIndex?.some((part) => isFor(part, fields));
+}
+
+/** A column that a segment lacks reads as its fill, and a RESTORE can change that. */
+function cacheKeyOf(fields: readonly Field[]): string {
+  return JSON.stringify(inKeyOrder(fields, ({ id }) => id).map(({ id, fill }) => [id, fill]));
 }
 
 function idsOf(fields: readonly Field[]): number[] {

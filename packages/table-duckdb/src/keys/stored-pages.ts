@@ -6,14 +6,16 @@ import { isSound } from './pages.js';
 
 const CACHE_BYTES = 64 << 20;
 const PARALLEL_READS = 32;
-/** One read spans a gap of up to `gapBytes` between the pages that it is for. */
-const READ = { gapBytes: 32 << 10, mostBytes: 4 << 20 };
+/** Pages are read and kept in blocks of about this size, which costs little more than one page and spares later reads. */
+const BLOCK_BYTES = 32 << 10;
+/** Blocks that touch are read together, up to so many. */
+const BLOCKS_PER_READ = 128;
 
 /** Reads the pages of a table's stored index parts. They never change, so the ones used last are kept. */
 export class StoredPages {
   readonly #cache = new LRUCache<string, Uint32Array>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: (page) => page.byteLength,
+    sizeCalculation: (block) => block.byteLength,
   });
 
   constructor(private readonly storage: TableStorage) {}
@@ -24,36 +26,56 @@ export class StoredPages {
     part: KeyIndexPart,
     numbers: ReadonlySet<number>,
   ): Promise<Map<number, Uint32Array> | undefined> {
-    const { backend, layout } = this.storage;
     const identity = identityOf(segment, part);
-    const size = part.bytes / part.pages;
+    const pageWords = part.bytes / part.pages / 4;
+    const perBlock = Math.ceil(BLOCK_BYTES / (4 * pageWords));
+    const blockOf = (number: number): number => Math.floor(number / perBlock);
+    const blocks = await this.#blocks(segment, part, new Set([...numbers].map(blockOf)), 4 * pageWords * perBlock);
     const pages = new Map<number, Uint32Array>();
-    const missing = [...numbers].filter((number) => {
-      const known = this.#cache.get(`${identity}/${number}`);
-      return !(known && pages.set(number, known));
-    });
-    const readRun = async (run: readonly number[]): Promise<void> => {
-      const range = { start: run[0]! * size, end: (run.at(-1)! + 1) * size };
-      const bytes = await backend.fs.read(layout.segmentFile(segment, part), range);
-      for (const number of run) {
-        const page = new Uint32Array(size / 4);
-        const start = number * size - range.start;
-        new Uint8Array(page.buffer).set(bytes.subarray(start, start + size));
-        if (!isSound(page, identity, number)) return;
-        pages.set(number, page);
-        this.#cache.set(`${identity}/${number}`, page);
-      }
-    };
-    try {
-      await mapParallel(runsOf(missing, size), PARALLEL_READS, readRun);
-    } catch (error) {
-      if (!hasCode(error, 'NOT_FOUND', 'CORRUPT')) throw error;
+    for (const number of numbers) {
+      const start = (number % perBlock) * pageWords;
+      const page = blocks.get(blockOf(number))?.subarray(start, start + pageWords);
+      if (page && isSound(page, identity, number)) pages.set(number, page);
+      // The file may be put back.
+      else this.#cache.delete(`${identity}/${blockOf(number)}`);
     }
     return pages.size === numbers.size ? pages : undefined;
   }
 
   clear(): void {
     this.#cache.clear();
+  }
+
+  /** The blocks with these numbers, unchecked, as far as they can be read. Bytes past the file's end are 0. */
+  async #blocks(
+    segment: Pick<NewSegment, 'uuid'>,
+    part: KeyIndexPart,
+    numbers: ReadonlySet<number>,
+    size: number,
+  ): Promise<Map<number, Uint32Array>> {
+    const { backend, layout } = this.storage;
+    const identity = identityOf(segment, part);
+    const blocks = new Map<number, Uint32Array>();
+    const missing = [...numbers].filter((number) => {
+      const known = this.#cache.get(`${identity}/${number}`);
+      return !(known && blocks.set(number, known));
+    });
+    const readRun = async (run: readonly number[]): Promise<void> => {
+      const range = { start: run[0]! * size, end: Math.min(part.bytes, (run.at(-1)! + 1) * size) };
+      const bytes = await backend.fs.read(layout.segmentFile(segment, part), range);
+      run.forEach((number, at) => {
+        const block = new Uint32Array(size / 4);
+        new Uint8Array(block.buffer).set(bytes.subarray(at * size, (at + 1) * size));
+        blocks.set(number, block);
+        this.#cache.set(`${identity}/${number}`, block);
+      });
+    };
+    try {
+      await mapParallel(runsOf(missing), PARALLEL_READS, readRun);
+    } catch (error) {
+      if (!hasCode(error, 'NOT_FOUND', 'CORRUPT')) throw error;
+    }
+    return blocks;
   }
 }
 
@@ -62,12 +84,11 @@ export function identityOf({ uuid }: Pick<NewSegment, 'uuid'>, { name }: Pick<Ke
   return `${uuid}/${name}`;
 }
 
-function runsOf(numbers: readonly number[], pageBytes: number): number[][] {
+function runsOf(numbers: readonly number[]): number[][] {
   const runs: number[][] = [];
   for (const number of numbers.toSorted((a, b) => a - b)) {
     const run = runs.at(-1);
-    const isNear = run && (number - run.at(-1)!) * pageBytes <= READ.gapBytes;
-    if (isNear && (number - run[0]!) * pageBytes < READ.mostBytes) run.push(number);
+    if (run?.at(-1) === number - 1 && run.length < BLOCKS_PER_READ) run.push(number);
     else runs.push([number]);
   }
   return runs;

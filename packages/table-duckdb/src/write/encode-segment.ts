@@ -1,5 +1,5 @@
 import { identifier, sealFile, type Connection, type Seal } from '@varve/engine';
-import type { FileSystem } from '@varve/fs-core';
+import { mapParallel, throwIfAborted, VarveError, type FileSystem } from '@varve/fs-core';
 import {
   columnById,
   declaredKeys,
@@ -23,6 +23,8 @@ export interface SegmentOptions extends ParquetOptions {
   readonly targetFileBytes?: number;
   /** Gathers each partition's rows before writing any, so that it takes as few files as it can. Sorting does so anyway. */
   readonly gather?: boolean;
+  /** Where the files will go. */
+  readonly boundFor?: FileSystem;
 }
 
 /** A file as DuckDB wrote it. */
@@ -44,6 +46,8 @@ export interface EncodedSegment {
   readonly files: readonly EncodedFile[];
 }
 
+/** An upload of a large file holds several of its parts in memory, so fewer of those run at once. */
+const AT_ONCE = { small: 16, large: 2, largeBytes: 8 * 2 ** 20 };
 const TARGET_FILE_BYTES = 128 * 2 ** 20;
 const VECTOR_ROWS = 2048;
 /** A look-up by key fetches the row group that holds its row and decodes the page, so a table with a key has small ones. */
@@ -53,32 +57,62 @@ const ROW_GROUPS_PER_FILE = 4096;
 /** DuckDB partitions and sorts only the rows between two flushes. With none it takes them all, and spills if it must. */
 const NO_THRESHOLD = 2 ** 50;
 
-/**
- * Writes the rows of `conformedSql`, which has exactly the schema's columns, to scratch files. It touches no storage:
- * `boundFor` only tells where the files will go.
- */
+/** Writes the rows of `conformedSql`, which has exactly the schema's columns, to scratch files. It touches no storage. */
 export async function encodeSegment(
   connection: Connection,
   schema: Schema,
   conformedSql: string,
-  options: SegmentOptions & { readonly boundFor?: FileSystem } = {},
+  options: SegmentOptions = {},
 ): Promise<EncodedSegment> {
-  const folder = new OutputFolder(connection.scratchPath());
-  const written = await meanwhile(
-    connection,
-    encodeInto(folder, connection, schema, conformedSql, options),
-    async () => {
-      if (options.boundFor) await folder.flushFor(options.boundFor);
-      return false;
-    },
-  );
-  const files: EncodedFile[] = [];
-  for (const file of written) files.push({ ...file, seal: await sealFile(file.localFile) });
+  const written = await encodeFiles(connection, schema, conformedSql, options, sealFile);
+  const files = written.map(({ file, result }) => ({ ...file, seal: result }));
   return { schema, rows: sumOf(files, ({ rows }) => rows), files };
 }
 
-/** Writes the files into a folder that the caller can watch. The caller seals them. */
-export async function encodeInto(
+/**
+ * Writes scratch files and gives each to `finish`, with a number of its own. Unless the table is partitioned, that happens
+ * while later ones are written. When it rejects, no call of `finish` is under way.
+ */
+export async function encodeFiles<Result>(
+  connection: Connection,
+  schema: Schema,
+  conformedSql: string,
+  options: SegmentOptions,
+  finish: (localFile: string, part: number) => Promise<Result>,
+  onFinished?: (fraction: number) => void,
+): Promise<{ file: WrittenFile; result: Result }[]> {
+  const folder = new OutputFolder(connection.scratchPath(), options.boundFor);
+  const taken = new Map<string, { readonly result: Result; readonly bytes: number }>();
+  async function take(localFile: string, bytes: number, part: number): Promise<void> {
+    throwIfAborted(connection.call.signal);
+    taken.set(localFile, { result: await finish(localFile, part), bytes });
+  }
+
+  const files = await meanwhile(connection, copyInto(folder, connection, schema, conformedSql, options), async () => {
+    const finished = await folder.poll();
+    await mapParallel(finished, filesAtOnce(finished), ({ path, bytes }) => take(path, bytes, folder.numberOf(path)!));
+    return finished.length > 0;
+  });
+
+  let done = 0;
+  return mapParallel(files, filesAtOnce(files), async (file, index) => {
+    const { localFile } = file;
+    if (!taken.has(localFile)) await take(localFile, file.bytes, folder.numberOf(localFile) ?? index);
+    const { result, bytes } = taken.get(localFile)!;
+    if (bytes !== file.bytes) {
+      const message = `${localFile} changed while it was stored. Keep other programs out of the scratch folder.`;
+      throw new VarveError('STORAGE_FAILED', message);
+    }
+    if (files.length > 1) onFinished?.(++done / files.length);
+    return { file, result };
+  });
+}
+
+export function filesAtOnce(files: readonly { readonly bytes: number }[]): number {
+  return files.some(({ bytes }) => bytes > AT_ONCE.largeBytes) ? AT_ONCE.large : AT_ONCE.small;
+}
+
+async function copyInto(
   folder: OutputFolder,
   connection: Connection,
   schema: Schema,
@@ -94,9 +128,9 @@ export async function encodeInto(
   const from = `(${conformedSql}\n) AS __rows(${schema.fields.map((field) => `f${field.id}`).join(', ')})`;
   const sql = `SELECT ${[...columns, ...keys.columns(input)].join(', ')} FROM ${from}`;
   const isKeyed = declaredKeys(schema).length > 0;
-  const mostRows = isKeyed ? KEYED.groupRows : ROW_GROUP_ROWS;
+  const fullGroup = isKeyed ? KEYED.groupRows : ROW_GROUP_ROWS;
   // Files end only between row groups, so small files need small ones.
-  const groupRows = Math.max(VECTOR_ROWS, Math.min(mostRows, Math.floor(targetFileBytes / 64)));
+  const groupRows = Math.max(VECTOR_ROWS, Math.min(fullGroup, Math.floor(targetFileBytes / 64)));
   const order = orderClauses(schema);
   const gather = order.length > 0 || (options.gather && schema.partitionBy.length > 0);
   if (gather) await connection.run(`SET SESSION partitioned_write_flush_threshold = ${NO_THRESHOLD}`);

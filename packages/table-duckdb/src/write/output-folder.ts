@@ -8,8 +8,15 @@ import { diskError, hasErrno, readLocalFile, type FileSystem } from '@varve/fs-c
 export class OutputFolder {
   /** Goes into each footer, so that a value that looks like the end of a Parquet file is never taken for one. */
   readonly #mark = randomUUID();
+  /** The files that `poll` has given out. */
+  readonly #finished = new Set<string>();
+  #isLinked: boolean | undefined;
 
-  constructor(readonly path: string) {}
+  /** `store` is where the files will go. */
+  constructor(
+    readonly path: string,
+    private readonly store?: FileSystem,
+  ) {}
 
   /** The option that makes a COPY put the mark in its footers. */
   get clause(): string {
@@ -22,43 +29,29 @@ export class OutputFolder {
     return digits === undefined ? undefined : Number(digits);
   }
 
-  /** The numbered files that will not change again. Never rejects: a fault that lasts is met when the COPY has ended. */
-  async finishedFiles(): Promise<{ path: string; bytes: number }[]> {
+  /**
+   * The numbered files that were finished since the last call. A store on the same disk links a file and then waits for
+   * the disk, so for one this also flushes what has been written so far.
+   */
+  async poll(): Promise<{ path: string; bytes: number }[]> {
     const files: { path: string; bytes: number }[] = [];
-    for (const path of await this.#numberedFiles()) {
+    for (const name of await readdir(this.path).catch(() => [])) {
+      const path = join(this.path, name);
+      if (this.numberOf(path) === undefined || this.#finished.has(path)) continue;
+      // A fault that lasts is met when the COPY has ended.
       const bytes = await this.#finalSize(path).catch(() => undefined);
       if (bytes !== undefined) files.push({ path, bytes });
+      if ((this.#isLinked ??= await this.#sharesDisk())) await flush(path);
     }
+    for (const { path } of files) this.#finished.add(path);
     return files;
   }
 
-  /**
-   * A store on the same disk links a file and then waits for the disk. For one, this flushes what the numbered files hold so far, so that
-   * the disk works while the rest is encoded. The system tells of a failed flush only once, so that must fail the write.
-   */
-  async flushFor(store: FileSystem): Promise<void> {
-    if (!(await this.#sharesDiskWith(store))) return;
-    for (const path of await this.#numberedFiles()) {
-      try {
-        const handle = await open(path, 'r+');
-        await handle.datasync().finally(() => handle.close());
-      } catch (cause) {
-        // Windows does not share a file that is being written.
-        if (!hasErrno(cause, 'ENOENT', 'EBUSY')) throw diskError(cause, `flush ${path}`);
-      }
-    }
-  }
-
-  async #sharesDiskWith(store: FileSystem): Promise<boolean> {
-    const root = store.localPath('');
+  async #sharesDisk(): Promise<boolean> {
+    const root = this.store?.localPath('');
     if (root === undefined) return false;
     const [own, other] = await Promise.all([this.path, root].map((folder) => stat(folder).catch(() => undefined)));
     return own !== undefined && own.dev === other?.dev;
-  }
-
-  async #numberedFiles(): Promise<string[]> {
-    const paths = (await readdir(this.path).catch(() => [])).map((name) => join(this.path, name));
-    return paths.filter((file) => this.numberOf(file) !== undefined);
   }
 
   async #finalSize(file: string): Promise<number | undefined> {
@@ -67,5 +60,16 @@ export class OutputFolder {
       Buffer.from(await readLocalFile(file, { start: Math.max(0, size - bytes), end: size }));
     const footer = footerLength(await tail(TRAILER_BYTES), size);
     return footer !== undefined && (await tail(footer + TRAILER_BYTES)).includes(this.#mark) ? size : undefined;
+  }
+}
+
+/** The system tells of a failed flush only once, so that must fail the write. */
+async function flush(file: string): Promise<void> {
+  try {
+    const handle = await open(file, 'r+');
+    await handle.datasync().finally(() => handle.close());
+  } catch (cause) {
+    // Windows does not share a file that is being written.
+    if (!hasErrno(cause, 'ENOENT', 'EBUSY')) throw diskError(cause, `flush ${file}`);
   }
 }

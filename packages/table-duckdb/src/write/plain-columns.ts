@@ -1,4 +1,4 @@
-import { formatDecimal, type Cell } from '@varve/engine';
+import { formatDecimal, INFINITE_TICKS, type Cell } from '@varve/engine';
 import { orderOf, stringBounds, type ColumnBounds, type DataType, type Field } from '@varve/table-model';
 import type { ParquetWriteOptions } from 'hyparquet-writer';
 
@@ -24,7 +24,6 @@ interface Layout {
 /** Days from 1970 to the years 1 and 10000. Only a time between them becomes a bound. */
 const [FIRST_DAY, END_DAY] = [-719_162, 2_932_897];
 const DAY_MICROS = 86_400_000_000n;
-const INFINITE_NANOS = 2n ** 63n - 1n;
 
 /** `undefined` if the column's type or default takes DuckDB. An absent cell is one that its row left out. */
 export function plainColumn(field: Field, cells: readonly (Cell | undefined)[]): PlainColumn | undefined {
@@ -117,7 +116,7 @@ function decimal({ precision, scale }: Extract<DataType, { kind: 'decimal' }>): 
 function timestamp(isAdjustedToUTC: boolean, unit: 'MICROS' | 'NANOS'): Layout {
   const [first, end] =
     unit === 'NANOS'
-      ? [1n - INFINITE_NANOS, INFINITE_NANOS]
+      ? [1n - INFINITE_TICKS, INFINITE_TICKS]
       : [BigInt(FIRST_DAY) * DAY_MICROS, BigInt(END_DAY) * DAY_MICROS];
   return {
     element: {

@@ -1,6 +1,5 @@
-import { crc32 } from 'node:zlib';
 import { requestFor, SMALL_FILE, type EncodedRow, type LocalFiles } from '@varve/engine';
-import type { TableStorage } from '@varve/table-core';
+import { checksum, type TableStorage } from '@varve/table-core';
 import { sumOf, type Bounds, type NewSegment, type Schema } from '@varve/table-model';
 import { plainColumn, type PlainColumn } from './plain-columns.js';
 import { finishSegment, partName, type SegmentIdentity } from './store-segment.js';
@@ -56,7 +55,7 @@ export async function storeSmall(
   identity: SegmentIdentity,
 ): Promise<NewSegment | undefined> {
   const { fs } = storage.backend;
-  const file = { name: partName(0), bytes: bytes.length, checksum: crc32(bytes), rows };
+  const file = { name: partName(0), bytes: bytes.length, checksum: checksum(bytes), rows };
   const path = storage.layout.segmentFile(identity, file);
   await fs.write(path, bytes, 'replace');
   await localFiles.remember(fs, requestFor(path, file), bytes);

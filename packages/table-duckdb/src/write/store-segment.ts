@@ -9,7 +9,7 @@ import {
   type Schema,
   type StoredFile,
 } from '@varve/table-model';
-import type { EncodedFile, EncodedSegment, WrittenFile } from './encode-segment.js';
+import { filesAtOnce, type EncodedFile, type EncodedSegment, type WrittenFile } from './encode-segment.js';
 
 export type SegmentIdentity = Pick<NewSegment, 'uuid' | 'loadStart'>;
 
@@ -18,15 +18,8 @@ export interface SegmentEntry {
   readonly bounds: Bounds;
 }
 
-/** An upload of a large file holds several of its parts in memory, so fewer of those run at once. */
-const UPLOADS = { small: 16, large: 2, largeBytes: 8 * 2 ** 20 };
-
 export function partName(index: number): string {
   return `part-${index}.parquet`;
-}
-
-export function uploadsAtOnce(files: readonly { readonly bytes: number }[]): number {
-  return files.some(({ bytes }) => bytes > UPLOADS.largeBytes) ? UPLOADS.large : UPLOADS.small;
 }
 
 /** Stores a sealed local file, which may then be deleted but never changed. */
@@ -74,7 +67,7 @@ export async function storeSegment(
   { schema, files }: EncodedSegment,
   identity: SegmentIdentity & { readonly signal?: AbortSignal },
 ): Promise<NewSegment | undefined> {
-  const entries = await mapParallel(files, uploadsAtOnce(files), async (file, index) => {
+  const entries = await mapParallel(files, filesAtOnce(files), async (file, index) => {
     throwIfAborted(identity.signal);
     const path = storage.layout.segmentFile(identity, { name: partName(index) });
     return entryOf(await storeFile(storage.backend.fs, localFiles, path, file), file);

@@ -1,12 +1,10 @@
 import { rm } from 'node:fs/promises';
 import { sealFile, type Connection, type LocalFiles } from '@varve/engine';
-import { diskError, mapParallel, throwIfAborted, VarveError } from '@varve/fs-core';
+import { diskError } from '@varve/fs-core';
 import type { TableStorage } from '@varve/table-core';
 import type { NewSegment, Schema, StoredFile } from '@varve/table-model';
-import { encodeInto, type SegmentOptions } from './encode-segment.js';
-import { meanwhile } from './meanwhile.js';
-import { OutputFolder } from './output-folder.js';
-import { entryOf, finishSegment, partName, storeFile, uploadsAtOnce, type SegmentIdentity } from './store-segment.js';
+import { encodeFiles, type SegmentOptions } from './encode-segment.js';
+import { entryOf, finishSegment, partName, storeFile, type SegmentIdentity } from './store-segment.js';
 
 /**
  * Encodes and stores a segment; `undefined` if there are no rows. Unless the table is partitioned, each file is uploaded
@@ -21,41 +19,16 @@ export async function writeSegment(
   conformedSql: string,
   options: SegmentIdentity & SegmentOptions,
 ): Promise<NewSegment | undefined> {
-  const folder = new OutputFolder(connection.scratchPath());
-  /** With the size that each file had before it was sealed. */
-  const stored = new Map<string, { readonly result: StoredFile; readonly bytes: number }>();
-  async function store(localFile: string, bytes: number, part: number): Promise<void> {
-    throwIfAborted(connection.call.signal);
+  const { fs } = storage.backend;
+  async function store(localFile: string, part: number): Promise<StoredFile> {
     const path = storage.layout.segmentFile(options, { name: partName(part) });
-    const result = await storeFile(storage.backend.fs, localFiles, path, {
-      localFile,
-      seal: await sealFile(localFile),
-    });
-    stored.set(localFile, { result, bytes });
+    const stored = await storeFile(fs, localFiles, path, { localFile, seal: await sealFile(localFile) });
     await rm(localFile).catch((cause: unknown) => Promise.reject(diskError(cause, `remove ${localFile}`)));
+    return stored;
   }
-
-  const encoding = encodeInto(folder, connection, schema, conformedSql, options);
-  const files = await meanwhile(connection, encoding, async () => {
-    await folder.flushFor(storage.backend.fs);
-    const finished = await folder.finishedFiles();
-    await mapParallel(finished, uploadsAtOnce(finished), ({ path, bytes }) =>
-      store(path, bytes, folder.numberOf(path)!),
-    );
-    return finished.length > 0;
-  });
-
-  let done = 0;
-  const entries = await mapParallel(files, uploadsAtOnce(files), async (file, index) => {
-    const { localFile } = file;
-    if (!stored.has(localFile)) await store(localFile, file.bytes, folder.numberOf(localFile) ?? index);
-    const { result, bytes } = stored.get(localFile)!;
-    if (bytes !== file.bytes) {
-      const message = `${file.localFile} changed while it was stored. Keep other programs out of the scratch folder.`;
-      throw new VarveError('STORAGE_FAILED', message);
-    }
-    if (files.length > 1) connection.call.onProgress?.({ phase: 'storing', fraction: ++done / files.length });
-    return entryOf(result, file);
-  });
+  const files = await encodeFiles(connection, schema, conformedSql, { ...options, boundFor: fs }, store, (fraction) =>
+    connection.call.onProgress?.({ phase: 'storing', fraction }),
+  );
+  const entries = files.map(({ file, result }) => entryOf(result, file));
   return finishSegment(storage, schema, entries, options);
 }

@@ -1,7 +1,7 @@
-import { literal, sqlType } from '@varve/engine';
+import { sqlType } from '@varve/engine';
 import { raiseSurprise } from '../reading/guess.js';
 import type { PlannedColumn } from '../typing/plan.js';
-import type { Respelling } from './respellings.js';
+import { matches, type Respelling } from './respellings.js';
 
 const WHOLE = '-?(0|[1-9]\\d*)';
 const DATE = '\\d{4}-\\d\\d-\\d\\d';
@@ -17,12 +17,11 @@ const SPECIAL = '(?i:nan|-?inf(inity)?)';
  * `007` as 7. A regular expression costs twice as much as the cast, so the usual cell is cleared by a cheaper test first.
  */
 function proofs(cell: string, value: string, { type }: PlannedColumn, example: string): string[] {
-  const matches = (pattern: string): string => `regexp_full_match(${cell}, ${literal(pattern)})`;
   const shaped = (pattern: string): string => `${cell} >= '1' AND ${cell} LIKE '${pattern}'`;
   const printsBack = `CAST(${value} AS VARCHAR) = ${cell}`;
   switch (type.kind) {
     case 'boolean':
-      return [matches('(?i)true|false')];
+      return [matches(cell, '(?i)true|false')];
     case 'tinyint':
     case 'smallint':
     case 'int':
@@ -30,31 +29,31 @@ function proofs(cell: string, value: string, { type }: PlannedColumn, example: s
     case 'uuid':
       return [printsBack];
     case 'float':
-      return [`strlen(${cell}) <= 7 AND ${matches(`${WHOLE}(\\.\\d+)?|${SPECIAL}`)}`, printsBack];
+      return [`strlen(${cell}) <= 7 AND ${matches(cell, `${WHOLE}(\\.\\d+)?|${SPECIAL}`)}`, printsBack];
     case 'double':
       return [
         `strlen(${cell}) <= 15 AND ${cell} >= '1' AND ${value} BETWEEN 1 AND 1e15 AND NOT contains(${cell}, '_')`,
-        `strlen(${cell}) <= 15 AND ${matches(`${WHOLE}(\\.\\d+)?([eE][-+]?\\d\\d?)?|${SPECIAL}`)}`,
+        `strlen(${cell}) <= 15 AND ${matches(cell, `${WHOLE}(\\.\\d+)?([eE][-+]?\\d\\d?)?|${SPECIAL}`)}`,
         printsBack,
       ];
     case 'decimal':
-      return [printsBack, matches(`${WHOLE}(\\.${type.scale === 0 ? '0+' : `\\d{1,${type.scale}}0*`})?`)];
+      return [printsBack, matches(cell, `${WHOLE}(\\.${type.scale === 0 ? '0+' : `\\d{1,${type.scale}}0*`})?`)];
     case 'date':
       return [shaped('____-__-__')];
     case 'timestamp':
-      return [shaped('____-__-_____:__:__'), matches(`${DATE}(${MINUTES}(${SECONDS})?)?`)];
+      return [shaped('____-__-_____:__:__'), matches(cell, `${DATE}(${MINUTES}(${SECONDS})?)?`)];
     case 'timestamptz': {
       // The zone is spelt out, as a wildcard there would admit any offset.
       const [, clock, zone] = INSTANT.exec(example) ?? [];
       const likeExample = clock ? [shaped(clock.replaceAll(/\d/g, '_') + zone)] : [];
-      return [...likeExample, matches(`${DATE}${MINUTES}${SECONDS}${ZONE}?`)];
+      return [...likeExample, matches(cell, `${DATE}${MINUTES}${SECONDS}${ZONE}?`)];
     }
     case 'timestamp_ns':
-      return [matches(`${DATE}${MINUTES}${FINE_SECONDS}`)];
+      return [matches(cell, `${DATE}${MINUTES}${FINE_SECONDS}`)];
     case 'timestamptz_ns':
-      return [matches(`${DATE}${MINUTES}${FINE_SECONDS}${ZONE}`)];
+      return [matches(cell, `${DATE}${MINUTES}${FINE_SECONDS}${ZONE}`)];
     case 'time':
-      return [matches(`\\d\\d:\\d\\d(${SECONDS})?`)];
+      return [matches(cell, `\\d\\d:\\d\\d(${SECONDS})?`)];
     default:
       return [];
   }

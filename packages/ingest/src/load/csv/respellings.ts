@@ -86,6 +86,7 @@ function fits({ text }: Cell, pattern: string): boolean {
   return new RegExp(`^${pattern}$`).test(text);
 }
 
-function matches(cell: string, pattern: string): string {
+/** SQL for whether the whole of a cell fits a pattern. */
+export function matches(cell: string, pattern: string): string {
   return `regexp_full_match(${cell}, ${literal(pattern)})`;
 }
