@@ -6,29 +6,41 @@ import { KEYED_COLUMNS, keyedRow, keyedRowsSql } from '../keyed-rows.js';
 import { inTurn, mean } from '../measure.js';
 import { filesIn } from '../stores.js';
 import type { KeyedContender } from '../workers/keyed.js';
+import type { Answer } from '../workers/protocol.js';
 
 const SIDES = ['varve', 'duckLake'] as const;
 
+type Query = { sql: string; params?: number[] };
 type Both<T> = Readonly<Record<(typeof SIDES)[number], T>>;
 
 export function besideDuckLake(work: string, ms: Both<number>, bound: number): Finding {
   return { work, unit: 'ms', varve: ms.varve, against: ['DuckLake', ms.duckLake], target: ['at most', bound] };
 }
 
-/** The time that each takes over a query. It throws unless they give the same answer. */
+/** Shows how much of a figure is DuckDB's own. */
+function besideDuckDb({ work, unit, varve }: Finding, ms: number): Finding {
+  return { work, unit, varve, against: ['DuckDB', ms] };
+}
+
+/** The time that each takes over a query, and so does `bare` DuckDB if given. It throws unless they give the same answer. */
 export async function raceQuery(
   rivals: Both<KeyedContender>,
   urls: Both<string>,
-  query: { sql: string; params?: unknown[] },
+  query: Query,
   rounds = 21,
-): Promise<Both<number>> {
+  bare?: () => Promise<Answer>,
+): Promise<Both<number> & { duckDb?: number }> {
   const { rows } = await rivals.duckLake.query({ url: urls.duckLake, ...query });
-  const asking = (side: keyof typeof urls) => async (): Promise<number> => {
-    const answer = await rivals[side].query({ url: urls[side], ...query });
+  const timing = (ask: () => Promise<Answer>) => async (): Promise<number> => {
+    const answer = await ask();
     assert.deepEqual(answer.rows, rows);
     return answer.ms;
   };
-  return inTurn({ warmUps: 3, rounds }, { varve: asking('varve'), duckLake: asking('duckLake') });
+  const asking = (side: keyof typeof urls): (() => Promise<number>) =>
+    timing(() => rivals[side].query({ url: urls[side], ...query }));
+  const both = { varve: asking('varve'), duckLake: asking('duckLake') };
+  const schedule = { warmUps: 3, rounds };
+  return bare ? inTurn(schedule, { ...both, duckDb: timing(bare) }) : inTurn(schedule, both);
 }
 
 async function rivalsOf(bench: Bench): Promise<Both<KeyedContender>> {
@@ -67,8 +79,11 @@ export async function* smallQuery(bench: Bench): AsyncGenerator<Finding> {
   const rivals = await rivalsOf(bench);
   const urls = await emptyTables(bench, rivals);
   for (const side of SIDES) await rivals[side].query({ url: urls[side], sql: `INSERT INTO t ${keyedRowsSql(25)}` });
-  const ms = await raceQuery(rivals, urls, { sql: 'SELECT id, note FROM t WHERE n = $1', params: [7] }, 301);
-  yield besideDuckLake('A query of 25 rows, with a parameter', ms, 0.4);
+  const queryOf = (table: string): Query => ({ sql: `SELECT id, note FROM ${table} WHERE n = $1`, params: [7] });
+  const [file] = await filesIn(urls.varve, /Fact\/.*\.parquet$/);
+  const ms = await raceQuery(rivals, urls, queryOf('t'), 301, () => bench.duckDb.query(queryOf(`'${file}'`)));
+  const ours = besideDuckLake('A query of 25 rows, with a parameter', ms, 0.4);
+  yield* [ours, besideDuckDb(ours, ms.duckDb!)];
 }
 
 /** Bare DuckDB reads the files that Varve wrote. The time of the queries is the sum of their medians. */
@@ -85,9 +100,21 @@ export async function* tpch(bench: Bench): AsyncGenerator<Finding> {
       ms += (await rivals[side].load({ url, table, file: join(folder, `${table}.parquet`) })).ms;
     return ms;
   };
+  async function copying(): Promise<number> {
+    const copies = tables.map(
+      (table) =>
+        `COPY (FROM '${join(folder, table)}.parquet') TO '${local.newUrl()}' (FORMAT parquet, FILE_SIZE_BYTES '128MiB')`,
+    );
+    return (await duckDb.query({ sql: copies.join(';') })).ms;
+  }
   const work = `TPC-H at scale ${scale}`;
-  const loads = await inTurn({ rounds: 3 }, { varve: loading('varve'), duckLake: loading('duckLake') });
-  yield { ...besideDuckLake(`${work}: load`, loads, 1), target: ['under', 1] };
+  const loads = await inTurn(
+    { rounds: 3 },
+    { varve: loading('varve'), duckLake: loading('duckLake'), duckDb: copying },
+  );
+  const loaded = besideDuckLake(`${work}: load`, loads, 1);
+  yield { ...loaded, target: ['under', 1] };
+  yield besideDuckDb(loaded, loads.duckDb);
 
   for (const table of tables) {
     const files = await filesIn(urls.varve, new RegExp(`^default/${table}\\b[^/]*/Fact/.*\\.parquet$`));

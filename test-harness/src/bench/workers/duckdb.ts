@@ -6,7 +6,7 @@ import { readOrders } from './objects.js';
 import { type Answer, serve, timed, type Timed } from './protocol.js';
 
 export interface DuckDb {
-  query(args: { sql: string }): Promise<Answer>;
+  query(args: { sql: string; params?: number[] }): Promise<Answer>;
   /** Streams a Parquet file of orders out as the binding's own row objects. */
   stream(args: { file: string }): Promise<Timed & { count: number; idSum: number }>;
   /** Reads a Parquet file's rows into memory, for `appendAll`. */
@@ -38,8 +38,8 @@ function chunkOf(orders: readonly Order[]): DuckDBDataChunk {
 serve({
   hold: async ({ file }) => void (held = await readOrders(file)),
 
-  query: ({ sql }) =>
-    timed(async () => ({ rows: (await (await connection.run(sql)).getRows()).map((row) => row.map(String)) })),
+  query: ({ sql, params }) =>
+    timed(async () => ({ rows: (await (await connection.run(sql, params)).getRows()).map((row) => row.map(String)) })),
 
   stream: ({ file }) =>
     timed(async () => {
