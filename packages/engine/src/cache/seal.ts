@@ -54,7 +54,8 @@ async function survey(
   if (footerBytes === undefined) throw new Error('it does not end in a plain Parquet footer');
   const ending = await last(footerBytes + TRAILER_BYTES);
   const stretches = new Stretches(ending, size - ending.length);
-  const sums = await checksumsOf(source, stretches.all);
+  const read: ByteSource['read'] = (range, spare) => readContent(source, range, spare);
+  const sums = await checksumsOf({ ...source, read }, stretches.all);
   const dataChecksum = stretches.all.reduce((sum, part) => joinChecksums(sum, sums[part.index]!, lengthOf([part])), 0);
   return { dataEnd: stretches.dataEnd, dataChecksum, ending, tail: stretches.tail(sums, ending) };
 }

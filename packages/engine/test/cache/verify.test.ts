@@ -41,6 +41,12 @@ const [{ at: inAmount }] = await direct(
   `SELECT (data_page_offset + 100)::INT AS "at" FROM parquet_metadata($files) WHERE path_in_schema = 'amount' AND row_group_id = 1`,
 );
 
+test('a file whose data comes back short gets no checksums', async () => {
+  const source = await fileSource(plainFile);
+  const read = async (range) => (await source.read(range)).subarray(range.start === 0 ? 100 : 0);
+  await expect(separateTail({ ...source, read })).rejects.toMatchObject({ code: 'STORAGE_FAILED' });
+});
+
 function flipped(bytes, at) {
   const copy = Buffer.from(bytes);
   copy[at] ^= 4;
