@@ -62,9 +62,9 @@ async function expectNeeded(safeguard: string, seed: number, ...options: string[
 }
 
 test.each([
-  { safeguard: 'lostReplyCheck', seed: 2 },
+  { safeguard: 'lostReplyCheck', seed: 7 },
   { safeguard: 'sameRows', seed: 9 },
-  { safeguard: 'racingKeys', seed: 1_000_019 },
+  { safeguard: 'racingKeys', seed: 1_000_042 },
 ])('it fails without $safeguard', SLOW, ({ safeguard, seed }) => expectNeeded(safeguard, seed));
 
 const SEED_OF_RULE = {
@@ -72,15 +72,15 @@ const SEED_OF_RULE = {
   purged: 346,
   replayed: 0,
   schemaTaken: 0,
-  staleSchema: 11,
-  nameMoved: 1,
-  restored: 9,
-  reconfigured: 5,
-  tombstonesGone: 5,
-  readChanged: 11,
-  retyped: 0,
+  staleSchema: 16,
+  nameMoved: 12,
+  restored: 63,
+  reconfigured: 6,
+  tombstonesGone: 283,
+  readChanged: 23,
+  retyped: 8,
   inputsChanged: 0,
-  newRows: 4,
+  newRows: 7,
 };
 
 test.each(Object.keys(CONFLICT_RULES))('its race fails without the conflict rule %s', SLOW, (rule) =>
@@ -93,7 +93,7 @@ test('transfers break no promise, whichever of their requests fails', SLOW, asyn
   expect([status, results.length]).toEqual([0, 20]);
 });
 
-const SEED_OF_STEP = { intentChecks: 1, decision: 0, abort: 8, firstDecisionStands: 2, restatement: 0, pin: 2 };
+const SEED_OF_STEP = { intentChecks: 3, decision: 0, abort: 8, firstDecisionStands: 26, restatement: 0, pin: 5 };
 
 test.each(Object.entries(SEED_OF_STEP))('they fail without the step %s', SLOW, (step, seed) =>
   expectNeeded(step, seed, '--bank'),

@@ -241,7 +241,8 @@ test('whatever happens to a file of metadata, a query gives the right rows or na
   let draws = 0;
   const below = (limit: number) => createHash('sha256').update(`fuzz ${draws++}`).digest().readUInt32BE() % limit;
   const pick = <T>(items: T[]) => items[below(items.length)]!;
-  const paths = await pathsIn(original, '', /^_catalog|\/t\/Metadata\/|\/t\/Fact\/.*(?<!\.parquet)$/);
+  // The file `named` is empty, and has no byte to change.
+  const paths = await pathsIn(original, '', /^_catalog|\/t\/Metadata\/(?!named)|\/t\/Fact\/.*(?<!\.parquet)$/);
   const contents = await Promise.all(paths.map((path) => original.backend.fs.read(path)));
   const nameOf = (path: string) => path.split('/').at(-1);
   const mutationsOf = (path: string): Harm[] => [
