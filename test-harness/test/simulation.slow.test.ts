@@ -69,7 +69,7 @@ test.each([
 
 const SEED_OF_RULE = {
   cleanedUp: 1,
-  purged: 346,
+  purged: 5,
   replayed: 0,
   schemaTaken: 0,
   staleSchema: 16,

@@ -63,7 +63,7 @@ export class Simulation {
       scheduler,
       ...storage,
       clocksAgree: race?.clocksAgree,
-      fateOf: (call) => (this.#stormy ? weather(call) : 'answer'),
+      fateOf: (call) => (this.#stormy ? (race?.fateOf?.(call, dice) ?? weather(call)) : 'answer'),
       progress: () => this.#ended,
       witness: (client, call) => this.#referee.witness(client, call),
     };

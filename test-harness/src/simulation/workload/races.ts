@@ -1,3 +1,6 @@
+import type { FsCall } from '@varve/fs-core';
+import type { Fate } from '../client.js';
+import type { Dice } from '../dice.js';
 import * as changes from './changes.js';
 import * as definitions from './definitions.js';
 import * as housekeeping from './housekeeping.js';
@@ -12,14 +15,22 @@ export interface Race {
   readonly among: readonly Planner[];
   readonly hasKey?: boolean;
   readonly clocksAgree?: boolean;
+  /** Overrules the weather, where the operations meet only under certain faults. */
+  fateOf?(call: FsCall, dice: Dice): Fate | undefined;
 }
 
 /** By the name of the rule in `CONFLICT_RULES`. */
 export const RACES: Readonly<Record<string, Race>> = {
   cleanedUp: { among: [rows.append, housekeeping.clean] },
   purged: {
-    first: [definitions.addColumn, definitions.addColumn],
-    among: [rows.append, rows.append, definitions.dropColumn, housekeeping.purge],
+    first: Array.from({ length: 5 }, () => definitions.addColumn),
+    among: [rows.append, definitions.dropColumn, housekeeping.purge],
+    // An append must store its file after the PURGE has listed the files, and commit before the records become stubs.
+    fateOf(call, dice) {
+      if (call.method !== 'write' || call.mode !== 'replace') return undefined;
+      if (call.path.includes('/commits/')) return 'refusal';
+      return call.path.includes('/Fact/') && dice.chance(0.5) ? 'pause' : undefined;
+    },
   },
   replayed: { among: [rows.appendOnce] },
   schemaTaken: { among: [rows.appendWider, definitions.addColumn] },
