@@ -122,3 +122,24 @@ test('a PURGE erases a dropped column from rows that a slow append commits while
     expect(Buffer.from(await fs.read(path)).toString()).not.toContain('hunter2');
   await expectSound(b);
 });
+
+test.each([
+  { slow: "INSERT INTO t VALUES ('hunter2')", lands: /_delta_log\/\d+\.json/, fails: /checkpoint\.parquet/ },
+  { slow: 'PURGE TABLE t', lands: /Metadata\/tablestatus/, fails: /Metadata\/checkpoints\// },
+])('$slow takes back what it stored after a PURGE, even if its other files fail', async ({ slow, lands, fails }) => {
+  const { a, another, clock, fs, warehouse } = await prepared(
+    "CREATE TABLE t (s STRING) TBLPROPERTIES (delta.checkpointInterval = 1); INSERT INTO t VALUES ('hunter2')",
+  );
+  const pause = a.faults.pause(callTo('write', lands));
+  a.faults.fail(callTo('write', fails));
+  const writing = a.sql(slow).catch(() => {});
+  await pause.reached;
+  clock.advance(60_000);
+  await (await another()).sql('DELETE FROM t; PURGE TABLE t');
+  pause.resume();
+  await writing;
+
+  expect(a.faults.hits).toBe(2);
+  for (const path of await pathsIn(warehouse))
+    expect(Buffer.from(await fs.read(path)).toString(), path).not.toContain('hunter2');
+});

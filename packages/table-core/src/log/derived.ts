@@ -52,17 +52,27 @@ export class DerivedFiles {
  */
 export async function writeDerived(log: TableLog, snapshot: Snapshot, files: Wanted): Promise<void> {
   const { storage } = log;
-  const { backend, layout } = storage;
   const { schema, status, checkpoint, named } = files;
   if (!schema && !status && !checkpoint && !named) return;
-  const { tableId: id, version, schemas, properties, description } = snapshot;
-  await allDone([
+  const { tableId: id, schemas, properties, description } = snapshot;
+  const writing = allDone([
     schema && writeSchemaFile(storage, { id, schemas, properties, description }),
     status && writeStatus(storage, snapshot),
     checkpoint && writeCheckpoint(storage, snapshot),
-    named && backend.fs.write(layout.named, new Uint8Array(), 'replace'),
+    named && storage.backend.fs.write(storage.layout.named, new Uint8Array(), 'replace'),
   ]);
+  // If one of the files fails, the others may still have landed.
+  await writing.finally(() => undoIfOvertaken(log, snapshot, files));
+}
 
+async function undoIfOvertaken(
+  log: TableLog,
+  snapshot: Snapshot,
+  { schema, status, checkpoint }: Wanted,
+): Promise<void> {
+  const { storage } = log;
+  const { backend, layout } = storage;
+  const { version, schemas, properties } = snapshot;
   const head = await log.refresh().catch((error: unknown) => {
     if (!log.dropped) throw error;
   });

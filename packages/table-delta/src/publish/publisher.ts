@@ -18,6 +18,7 @@ const RIVAL_WAITS_MS = [5, 20];
 const NEAR = 500;
 /** A publisher that takes longer than this looks whether a clean-up has overtaken it. A PURGE outwaits the quicker ones. */
 const LATE_MS = 1000;
+const SIGNS_OF_OVERTAKING = ['VERSION_EXPIRED', 'NOT_FOUND', 'CORRUPT'] as const;
 
 /**
  * Keeps a table's Delta log in step with its commits. Versions are written in order, so one that is there vouches for all
@@ -53,20 +54,18 @@ export class DeltaPublisher {
 
   /** Publishes every version up to `head`. For a writer that made the one before as well, that takes one request. */
   async publish(head: Snapshot, call: CallOptions = {}): Promise<void> {
-    const { runtime } = this.log.storage;
-    const since = Math.min(head.timestamp, runtime.now());
+    const since = Math.min(head.timestamp, this.log.storage.runtime.now());
     try {
       if (!(await this.#catchUp(head))) return;
     } catch (error) {
       if (error instanceof StrayVersion) return this.#mend(error.version, call);
+      // Some of the files may have landed before the failure.
+      if (!hasCode(error, ...SIGNS_OF_OVERTAKING)) await this.#trimIfOvertaken(head, since).catch(() => {});
       const newer = await this.#overtaker(head, error);
       if (newer) await this.publish(newer, call);
       return this.trim(newer);
     }
-    // What was just written may be something that a clean-up, a PURGE or a DROP had already removed.
-    const isLate = this.log.dropped || runtime.now() - since > LATE_MS;
-    const newer = await (isLate ? this.#newest() : this.log.known());
-    if (newer?.oldestVersion !== head.oldestVersion) await this.trim(newer);
+    await this.#trimIfOvertaken(head, since);
   }
 
   /** Waits until every other process that was publishing has either finished, or is late enough to tidy up after itself. */
@@ -111,6 +110,13 @@ export class DeltaPublisher {
     }
     if (removed) return this.#store.deleteVectors(removed);
     await this.#store.sweepVectors(() => this.#newest().then((newest) => newest && this.log.archive.whole(newest)));
+  }
+
+  /** What was written `since` a time may be something that a clean-up, a PURGE or a DROP had already removed. */
+  async #trimIfOvertaken(head: Snapshot, since: number): Promise<void> {
+    const isLate = this.log.dropped || this.log.storage.runtime.now() - since > LATE_MS;
+    const newer = await (isLate ? this.#newest() : this.log.known());
+    if (newer?.oldestVersion !== head.oldestVersion) await this.trim(newer);
   }
 
   /** Sets aside the versions that belong to lost commits, says so, and publishes the right ones. */
@@ -221,7 +227,7 @@ export class DeltaPublisher {
 
   /** The newest snapshot, if a clean-up, a PURGE or a DROP since `head` explains `error`. Otherwise it throws that. */
   async #overtaker(head: Snapshot, error: unknown): Promise<Snapshot | undefined> {
-    if (!hasCode(error, 'VERSION_EXPIRED', 'NOT_FOUND', 'CORRUPT')) throw error;
+    if (!hasCode(error, ...SIGNS_OF_OVERTAKING)) throw error;
     const newer = await this.#newest();
     if (newer?.oldestVersion === head.oldestVersion) throw error;
     return newer;
