@@ -47,6 +47,19 @@ export const writeRules: Rules = {
     await holds(fs, 'file', 'third');
   },
 
+  async 'bytes that are only anticipated never become a file'({ fs }) {
+    const [kept, dropped] = [bytesOf('kept'), bytesOf('dropped')];
+    await put(fs, 'taken', 'first');
+    const ends = [fs.anticipate?.('unused', dropped), fs.anticipate?.('other', dropped), fs.anticipate?.('used', kept)];
+    await put(fs, 'other', 'another');
+    await fs.write('used', kept, 'replace');
+    await rejects(fs.read('unused'), 'NOT_FOUND');
+    for (const end of ends) await end?.();
+    await holds(fs, 'other', 'another');
+    await holds(fs, 'used', 'kept');
+    assert.deepEqual(await pathsIn(fs), ['other', 'taken', 'used']);
+  },
+
   async 'of racing creates one wins, and the file is its'({ fs }) {
     for (const path of ['race/1', 'race/2', 'race/3']) {
       const outcomes = await allDone(

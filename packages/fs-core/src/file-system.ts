@@ -75,6 +75,13 @@ export interface FileSystem {
    */
   write(path: Path, content: Content, mode: WriteMode): Promise<void>;
 
+  /**
+   * A hint that `write` may soon store these bytes at `path`, so that a backend can get them ready where no reader looks.
+   * The caller leaves them unchanged, and ends by calling the function that it is given, which drops them if they were not
+   * written and never rejects.
+   */
+  anticipate?(path: Path, bytes: Uint8Array): () => Promise<void>;
+
   /** Adds `bytes` at the end of the file, which is created if it is absent. One writer at a time. */
   append(path: Path, bytes: Uint8Array): Promise<void>;
 

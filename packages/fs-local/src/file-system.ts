@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { link, open, rename, stat, unlink } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import {
+  allDone,
   type ByteRange,
   type Capabilities,
   checkFilePath,
@@ -23,10 +23,11 @@ import {
   VarveError,
   type WriteMode,
 } from '@varve/fs-core';
+import { EarlyFiles } from './early-files.js';
 import { syncFolder } from './flush.js';
 import { Folders } from './folders.js';
 import { isAbsent, listFiles, statFile } from './listing.js';
-import { stageContent, stageCopy } from './staging.js';
+import { discard, stageContent, stageCopy, tempBeside } from './staging.js';
 
 const CALLS_AT_ONCE = 8;
 
@@ -35,10 +36,12 @@ export class LocalFileSystem implements FileSystem {
   readonly capabilities: Capabilities = { exclusiveCreate: true, append: true, rename: true };
   private readonly root: string;
   private readonly folders: Folders;
+  private readonly early: EarlyFiles;
 
   constructor(root: string) {
     this.root = root;
     this.folders = new Folders(root);
+    this.early = new EarlyFiles(this.folders);
   }
 
   url(path: Path): string {
@@ -72,7 +75,13 @@ export class LocalFileSystem implements FileSystem {
   }
 
   async write(path: Path, content: Content, mode: WriteMode): Promise<void> {
-    await this.publish(this.fileAt(path), mode, (temp) => stageContent(content, temp));
+    const file = this.fileAt(path);
+    const temp = (await this.early.take(file, content)) ?? (await this.stage(file, (to) => stageContent(content, to)));
+    await this.publish(temp, file, mode);
+  }
+
+  anticipate(path: Path, bytes: Uint8Array): () => Promise<void> {
+    return this.early.stage(this.fileAt(path), bytes);
   }
 
   async append(path: Path, bytes: Uint8Array): Promise<void> {
@@ -109,7 +118,7 @@ export class LocalFileSystem implements FileSystem {
     const [source, target] = [origin.localPath(from), this.fileAt(to)];
     if (source === undefined) throw foreignOrigin(origin.url(from));
     if (!(await origin.stat(from))) throw fileNotFound(source);
-    await this.publish(target, 'replace', (temp) => stageCopy(source, temp));
+    await this.publish(await this.stage(target, (temp) => stageCopy(source, temp)), target, 'replace');
   }
 
   async delete(paths: readonly Path[]): Promise<void> {
@@ -130,28 +139,31 @@ export class LocalFileSystem implements FileSystem {
     return this.localPath(checkFilePath(path));
   }
 
-  private async publish(file: string, mode: WriteMode, stage: (temp: string) => Promise<void>): Promise<void> {
-    const temp = join(dirname(file), `.tmp-${randomUUID()}`);
-    await this.change(file, async () => {
-      try {
-        await this.folders.within(dirname(file), () => stage(temp));
-        await (mode === 'create' ? linkIfAbsent(temp, file) : rename(temp, file));
-      } finally {
-        // Even a rename leaves it, if the two names were links to one file.
-        await unlink(temp).catch(() => undefined);
-      }
-    });
+  /** Has `fill` make a hidden file in the folder of `file`, and returns its name. */
+  private async stage(file: string, fill: (temp: string) => Promise<void>): Promise<string> {
+    const temp = tempBeside(file);
+    await this.folders.within(dirname(file), () => fill(temp)).catch((error: unknown) => this.fail(file, error, temp));
+    return temp;
   }
 
-  /** Runs `apply`, which gives `file` its name, and makes that durable. A failure leaves no empty folder behind. */
+  private async publish(temp: string, file: string, mode: WriteMode): Promise<void> {
+    const naming = mode === 'create' ? linkIfAbsent(temp, file) : rename(temp, file);
+    await naming.catch((error: unknown) => this.fail(file, error, temp));
+    // Even a rename leaves `temp`, if the two names were links to one file.
+    await allDone([confirm(file, this.folders.persist(dirname(file))), discard(temp)]);
+  }
+
+  /** Runs `apply`, which gives `file` its name, and makes that durable. */
   private async change(file: string, apply: () => Promise<void>): Promise<void> {
-    try {
-      await apply();
-    } catch (error) {
-      await this.folders.prune(dirname(file));
-      throw diskError(error, `write ${file}`);
-    }
+    await apply().catch((error: unknown) => this.fail(file, error));
     await confirm(file, this.folders.persist(dirname(file)));
+  }
+
+  /** A failure leaves no hidden file and no empty folder behind. */
+  private async fail(file: string, error: unknown, temp?: string): Promise<never> {
+    if (temp !== undefined) await discard(temp);
+    await this.folders.prune(dirname(file));
+    throw diskError(error, `write ${file}`);
   }
 
   /** Follows the removal of files from `folder`. */

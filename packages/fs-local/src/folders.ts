@@ -16,11 +16,11 @@ export class Folders {
     this.root = root;
   }
 
-  /** Runs `addEntry`, making `folder` if it rejects `ENOENT`: again and again, as a delete may prune it in between. */
+  /** Makes `folder` unless it is known, and runs `addEntry`: again while that rejects `ENOENT`, as a delete may prune it. */
   async within<T>(folder: string, addEntry: () => Promise<T>): Promise<T> {
     for (let tries = 0; ; tries++) {
       try {
-        if (tries > 0) await this.make(folder);
+        if (tries > 0 || !this.durable.has(folder)) await this.make(folder);
         return await addEntry();
       } catch (error) {
         if (!hasErrno(error, 'ENOENT') || tries === MAX_TRIES) throw error;
@@ -49,7 +49,10 @@ export class Folders {
   }
 
   private async make(folder: string): Promise<void> {
-    const highest = await mkdir(folder, { recursive: true });
+    const highest = await mkdir(folder, { recursive: true }).catch((error: unknown) => {
+      // A file is in the way, which the next step reports more clearly.
+      if (!hasErrno(error, 'EEXIST')) throw error;
+    });
     if (highest === undefined) return;
     const made = lineage(folder).filter((each) => each.length >= highest.length);
     for (const each of made) this.durable.delete(each);

@@ -1,12 +1,23 @@
+import { randomUUID } from 'node:crypto';
 import { constants } from 'node:fs';
 import { chmod, copyFile, link, stat, unlink, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { allDone, type Content } from '@varve/fs-core';
 import { syncFile, writeFlushed } from './flush.js';
 
-// Each function makes the new file `temp` and flushes it. They reject `ENOENT` if its folder is missing.
+// Each `stage` function makes the new file `temp` and flushes it. They reject `ENOENT` if its folder is missing.
 
 const SET_GROUP = 0o2000;
+
+/** A new hidden name in the folder of `file`. */
+export function tempBeside(file: string): string {
+  return join(dirname(file), `.tmp-${randomUUID()}`);
+}
+
+/** What this fails to remove is left for clean-up. */
+export function discard(temp: string): Promise<void> {
+  return unlink(temp).catch(() => undefined);
+}
 
 export async function stageContent(content: Content, temp: string): Promise<void> {
   if (!(content instanceof Uint8Array) && content.localFile !== undefined) {

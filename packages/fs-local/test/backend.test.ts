@@ -87,6 +87,48 @@ describe('durability', () => {
   });
 });
 
+describe('anticipated bytes', () => {
+  beforeEach(() => fs.write('a/first', BYTES, 'create'));
+
+  test('are flushed before the write, which only names them and flushes the folder', async () => {
+    const events = [];
+    onSync((name) => events.push(name));
+    const end = fs.anticipate('a/file', BYTES);
+    await vi.waitFor(() => expect(events).toEqual(['new/warehouse/a/TEMP']));
+    await fs.write('a/file', Buffer.from(BYTES), 'create');
+    await end();
+    expect(events).toEqual(['new/warehouse/a/TEMP', 'new/warehouse/a']);
+    expect(await everything(root)).toEqual(['a', 'a/file', 'a/first']);
+  });
+
+  test('do not replace a file that a create meets', async () => {
+    const other = Buffer.from('other');
+    const end = fs.anticipate('a/first', other);
+    await expect(fs.write('a/first', other, 'create')).rejects.toMatchObject({ code: 'ALREADY_EXISTS' });
+    await end();
+    expect(await fs.read('a/first')).toEqual(BYTES);
+    expect(await everything(root)).toEqual(['a', 'a/first']);
+  });
+
+  test('are written anew if their flush failed', async () => {
+    const events = [];
+    onSync((name) => events.push(name) > 1 || Promise.reject(errno('EIO')));
+    const end = fs.anticipate('a/file', BYTES);
+    await fs.write('a/file', BYTES, 'create');
+    await end();
+    expect(events).toEqual(['new/warehouse/a/TEMP', 'new/warehouse/a/TEMP', 'new/warehouse/a']);
+    expect(await everything(root)).toEqual(['a', 'a/file', 'a/first']);
+  });
+
+  test('make no folder, and keep none from being pruned', async () => {
+    const ends = [fs.anticipate('a/file', BYTES), fs.anticipate('b/file', BYTES)];
+    await vi.waitFor(async () => expect(await disk.readdir(join(root, 'a'))).toHaveLength(2));
+    await fs.delete(['a/first']);
+    for (const end of ends) await end();
+    expect(await everything(root)).toEqual([]);
+  });
+});
+
 describe('local content', () => {
   let original;
   beforeEach(() => disk.writeFile((original = join(folder, 'original')), BYTES));

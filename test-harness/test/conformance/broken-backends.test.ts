@@ -30,6 +30,15 @@ const BROKEN = {
       },
     })),
   },
+  'a hint that is taken for a write': {
+    rule: 'bytes that are only anticipated',
+    make: withFs((fs) => ({
+      anticipate(path, bytes) {
+        const written = fs.write(path, bytes, 'replace');
+        return () => written;
+      },
+    })),
+  },
   'a write that shows piece by piece': {
     rule: 'readers see nothing of a write that is under way',
     make: withFs((fs) => ({

@@ -18,7 +18,7 @@ export type Around = <T>(call: FsCall, proceed: () => Promise<T>) => Promise<T>;
 
 const PAGE_SIZE = 1000;
 
-/** Passes every call of `fs` through `around`. A listing is one call for each page of 1,000 files. */
+/** Passes every call of `fs` through `around`, except a hint. A listing is one call for each page of 1,000 files. */
 export function intercept(fs: FileSystem, around: Around): FileSystem {
   const run: Around = async (call, proceed) => around(call, proceed);
   return {
@@ -29,6 +29,7 @@ export function intercept(fs: FileSystem, around: Around): FileSystem {
     stat: (path) => run({ method: 'stat', path }, () => fs.stat(path)),
     list: (dir, options) => listByPage(fs, run, dir, options?.after),
     write: (path, content, mode) => run({ method: 'write', path, content, mode }, () => fs.write(path, content, mode)),
+    anticipate: fs.anticipate?.bind(fs),
     append: (path, content) => run({ method: 'append', path, content }, () => fs.append(path, content)),
     rename: (from, to) => run({ method: 'rename', path: to, from }, () => fs.rename(from, to)),
     copy: (from, to, origin) => run({ method: 'copy', path: to, from }, () => fs.copy(from, to, origin)),

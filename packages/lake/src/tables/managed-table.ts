@@ -76,9 +76,15 @@ export class ManagedTable implements TableWriter {
     if (this.log instanceof PrivateLog) return checkedOpen(await this.log.write(complete, options));
     // Another process may have undropped the table.
     const optimistic = options.optimistic && !(await this.log.known()).closed;
-    const committed = checkedOpen(await this.committer.write(complete, { ...options, optimistic }));
-    if (committed.commit) await this.follow(committed.snapshot, committed.commit.change, options);
-    return committed;
+    const headStart = this.delta.headStart();
+    try {
+      const call: CommitOptions = { ...options, optimistic, onTry: (transition) => headStart.take(transition) };
+      const committed = checkedOpen(await this.committer.write(complete, call));
+      if (committed.commit) await this.follow(committed.snapshot, committed.commit.change, options);
+      return committed;
+    } finally {
+      await headStart.end();
+    }
   }
 
   /** Renews the derived files after the commit of `change`. The commit stands, so a failure is only a warning. */

@@ -12,7 +12,7 @@ import {
   type Snapshot,
   type TableRecord,
 } from '@varve/table-model';
-import type { TableLog } from '../log/table-log.js';
+import type { TableLog, Transition } from '../log/table-log.js';
 import { WriteAttempt, type Draft, type PreparedWrite, type RowCheck } from './attempt.js';
 import { CarriedRemoval, type RowFinder } from './carry.js';
 import { withLocks } from './locking.js';
@@ -28,6 +28,12 @@ export interface Committed {
 
 export interface Conflict {
   readonly conflict: string;
+}
+
+export interface RaceOptions {
+  readonly signal?: AbortSignal;
+  /** Told of each record as it is sent, before it is known to have won its number. */
+  readonly onTry?: (transition: Transition) => void;
 }
 
 const BLIND = { blind: true } as const;
@@ -47,10 +53,10 @@ export class PendingCommit {
     private readonly log: TableLog,
     private readonly finder: RowFinder,
     private readonly write: PreparedWrite,
-    private readonly signal: AbortSignal | undefined,
+    private readonly call: RaceOptions,
   ) {
     this.#id = log.storage.runtime.uuid();
-    this.#check = write.draft.check ?? finder.newCheck?.(write.draft.reads, signal);
+    this.#check = write.draft.check ?? finder.newCheck?.(write.draft.reads, call.signal);
   }
 
   async run(): Promise<Committed | Conflict> {
@@ -68,7 +74,7 @@ export class PendingCommit {
   }
 
   #raceWithStatuses(): Promise<Committed | Conflict> {
-    const { log, signal } = this;
+    const [{ log }, { signal }] = [this, this.call];
     const { draft, intent } = this.write;
     // The statuses of an intent are swapped once it is decided.
     if (!draft.preAggregates || intent !== undefined || log.warehouse.transactional) return this.#race();
@@ -91,9 +97,10 @@ export class PendingCommit {
       const commit = await this.#plan(head);
       if (!('change' in commit)) return commit;
       const snapshot = applyCommit(head, commit);
-      throwIfAborted(this.signal);
+      throwIfAborted(this.call.signal);
       const statuses = this.write.draft.preAggregates && log.warehouse.transactional && statusFiles(layout, snapshot);
       const sentAt = runtime.now();
+      this.call.onTry?.({ commit, before: head, after: snapshot });
       const holder = await log.chain.put(commit, statuses);
       const won = holder.id === commit.id;
       if (won ? commit.intent === undefined : holder.change) log.adopt(holder.change ? holder : commit);
@@ -102,7 +109,7 @@ export class PendingCommit {
       // since it has more to lose with every commit that it misses.
       if (!this.write.draft.reads) {
         const baseMs = Math.max(RACE_BACKOFF.leastBaseMs, runtime.now() - sentAt);
-        await runtime.sleep(backoffMs(runtime, { baseMs, maxMs: RACE_BACKOFF.maxMs }, losses), this.signal);
+        await runtime.sleep(backoffMs(runtime, { baseMs, maxMs: RACE_BACKOFF.maxMs }, losses), this.call.signal);
       }
       head = await log.catchUp(2);
     }
@@ -125,7 +132,7 @@ export class PendingCommit {
     const conflict = findConflict({ base, startedAt, change: current(), anchor: removal?.anchor, reads, missed, head });
     if (conflict !== undefined) return { conflict };
     // A stub among the missed records would have been a conflict.
-    if (removal && !(await removal.carry(missed as Commit[], head, this.signal))) {
+    if (removal && !(await removal.carry(missed as Commit[], head, this.call.signal))) {
       return { conflict: 'another write changed some of the same rows' };
     }
     const change = { ...current(), archive: this.#archiving };

@@ -1,9 +1,9 @@
 import type { CallOptions } from '@varve/table-model';
 import type { TableLog } from '../log/table-log.js';
 import type { Prepare } from './attempt.js';
-import type { Committed } from './commit.js';
+import type { Committed, RaceOptions } from './commit.js';
 
-export interface CommitOptions extends CallOptions {
+export interface CommitOptions extends CallOptions, RaceOptions {
   /** Starts from the last snapshot seen instead of asking for the newest. Only for appends, which can rebase. */
   readonly optimistic?: boolean;
   /** How often to run the write before rejecting `CONFLICT`. */

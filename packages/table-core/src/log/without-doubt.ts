@@ -15,6 +15,7 @@ export function withoutDoubt(backend: Backend): Backend {
     stat: (path) => inner.stat(path),
     list: (dir, options) => inner.list(dir, options),
     write: (path, content, mode) => inner.write(path, content, mode).catch(settle),
+    anticipate: inner.anticipate?.bind(inner),
     append: (path, bytes) => inner.append(path, bytes).catch(settle),
     rename: (from, to) => inner.rename(from, to).catch(settle),
     copy: (from, to, origin) => inner.copy(from, to, origin).catch(settle),

@@ -80,6 +80,15 @@ export class LogStore {
     }
   }
 
+  get anticipates(): boolean {
+    return this.#fs.anticipate !== undefined;
+  }
+
+  /** As `FileSystem.anticipate`, for a version that `putCommit` may be given. */
+  anticipate(version: number, bytes: Uint8Array): (() => Promise<void>) | undefined {
+    return this.#fs.anticipate?.(this.commitPath(version), bytes);
+  }
+
   /** Tells readers where to start their listing. They find any newer checkpoint from there. */
   pointTo(version: number, size: number): Promise<void> {
     return this.#fs.write(this.#pointer, encodeActions([{ version, size }]), 'replace');

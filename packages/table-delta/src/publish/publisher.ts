@@ -4,6 +4,7 @@ import { settingsOf, type CallOptions, type Snapshot } from '@varve/table-model'
 import { Mutex } from 'async-mutex';
 import { warningsOf } from '../format/warnings.js';
 import { FileDescriber } from './describer.js';
+import { HeadStart } from './head-start.js';
 import { LogStore } from './log-store.js';
 import { LogWriter, type ParquetWriter } from './log-writer.js';
 import { commitTimeIn, describeLoss, setLostCommitsAside, StrayVersion } from './lost-commits.js';
@@ -26,6 +27,7 @@ const SIGNS_OF_OVERTAKING = ['VERSION_EXPIRED', 'NOT_FOUND', 'CORRUPT'] as const
  */
 export class DeltaPublisher {
   readonly #store: LogStore;
+  readonly #describer: FileDescriber;
   readonly #writer: LogWriter;
   readonly #mutex = new Mutex();
   /** The log is known to reach this version. */
@@ -41,7 +43,8 @@ export class DeltaPublisher {
     writeParquet: ParquetWriter,
   ) {
     this.#store = new LogStore(log.storage);
-    this.#writer = new LogWriter(this.#store, new FileDescriber(log.storage, reader), writeParquet);
+    this.#describer = new FileDescriber(log.storage, reader);
+    this.#writer = new LogWriter(this.#store, this.#describer, writeParquet);
   }
 
   /** The newest version that Delta readers see, or `undefined` if they see none. It writes nothing. */
@@ -52,6 +55,13 @@ export class DeltaPublisher {
     return newest < 0 ? undefined : newest;
   }
 
+  /** The caller ends it, once it has published its commit or has none. */
+  headStart(): HeadStart {
+    const isNext = ({ before, after }: Transition): boolean =>
+      before.version === this.#published && after.deltaViewOffSince === undefined;
+    return new HeadStart(this.#store, this.#describer, isNext);
+  }
+
   /** Publishes every version up to `head`. For a writer that made the one before as well, that takes one request. */
   async publish(head: Snapshot, call: CallOptions = {}): Promise<void> {
     const since = Math.min(head.timestamp, this.log.storage.runtime.now());
@@ -59,8 +69,11 @@ export class DeltaPublisher {
       if (!(await this.#catchUp(head))) return;
     } catch (error) {
       if (error instanceof StrayVersion) return this.#mend(error.version, call);
-      // Some of the files may have landed before the failure.
-      if (!hasCode(error, ...SIGNS_OF_OVERTAKING)) await this.#trimIfOvertaken(head, since).catch(() => {});
+      if (!hasCode(error, ...SIGNS_OF_OVERTAKING)) {
+        // Some of the files may have landed before the failure.
+        await this.#trimIfOvertaken(head, since).catch(() => {});
+        throw error;
+      }
       const newer = await this.#overtaker(head, error);
       if (newer) await this.publish(newer, call);
       return this.trim(newer);
@@ -105,6 +118,7 @@ export class DeltaPublisher {
       try {
         await trimLog(this.#store, this.#writer, head.oldestVersion, (version) => this.log.snapshotAt(head, version));
       } catch (error) {
+        if (!hasCode(error, ...SIGNS_OF_OVERTAKING)) throw error;
         return this.trim(await this.#overtaker(head, error));
       }
     }
@@ -227,7 +241,6 @@ export class DeltaPublisher {
 
   /** The newest snapshot, if a clean-up, a PURGE or a DROP since `head` explains `error`. Otherwise it throws that. */
   async #overtaker(head: Snapshot, error: unknown): Promise<Snapshot | undefined> {
-    if (!hasCode(error, ...SIGNS_OF_OVERTAKING)) throw error;
     const newer = await this.#newest();
     if (newer?.oldestVersion === head.oldestVersion) throw error;
     return newer;
