@@ -5,18 +5,17 @@ import { Volume } from 'memfs';
 /** The files of one store, on memfs. Every method is synchronous, which is what makes each change atomic. */
 export class MemoryVolume {
   private readonly memfs = new Volume();
-  /** By file. memfs reuses inode numbers and its clock is coarse, so neither tells two contents apart. */
-  private readonly revisions = new Map<Path, number>();
+  /** Spares a listing from walking to each file. */
+  private readonly files = new Map<Path, Omit<FileInfo, 'path'>>();
+  /** Gives revisions. memfs reuses inode numbers and its clock is coarse, so neither tells two contents apart. */
   private changes = 0;
 
   has(path: Path): boolean {
-    return this.revisions.has(path);
+    return this.files.has(path);
   }
 
   stat(path: Path): Omit<FileInfo, 'path'> | undefined {
-    if (!this.has(path)) return undefined;
-    const { size, mtimeMs } = this.memfs.statSync(`/${path}`);
-    return { size, modifiedAt: mtimeMs, revision: String(this.revisions.get(path)) };
+    return this.files.get(path);
   }
 
   read(path: Path, { start, end }: ByteRange = { start: 0, end: Infinity }): Uint8Array {
@@ -44,12 +43,13 @@ export class MemoryVolume {
     } catch (error) {
       throw diskError(error, `write memory://${path}`);
     }
-    this.revisions.set(path, ++this.changes);
+    const { size, mtimeMs } = this.memfs.statSync(`/${path}`);
+    this.files.set(path, { size, modifiedAt: mtimeMs, revision: String(++this.changes) });
   }
 
   /** Also removes the folders that this leaves empty. */
   delete(path: Path): void {
-    if (!this.revisions.delete(path)) return;
+    if (!this.files.delete(path)) return;
     this.memfs.unlinkSync(`/${path}`);
     try {
       for (let dir = posix.dirname(`/${path}`); dir !== '/'; dir = posix.dirname(dir)) this.memfs.rmdirSync(dir);
