@@ -70,8 +70,17 @@ export async function* smallAppends(bench: Bench): AsyncGenerator<Finding> {
     const appends = count.toLocaleString('en');
     const ms = { varve: mean(times.varve), duckLake: mean(times.duckLake) };
     yield besideDuckLake(`Append of ${name}, local: mean of ${appends}`, ms, 0.7);
-    const sql = 'SELECT revision, count(*), sum(n) FROM t GROUP BY revision ORDER BY revision';
-    yield besideDuckLake(`GROUP BY after those appends of ${name}`, await raceQuery(rivals, urls, { sql }), queryBound);
+
+    // This leaves the live files alone, for bare DuckDB to read.
+    await rivals.varve.query({ url: urls.varve, sql: 'CLEAN FILES FOR TABLE t OPTIONS (force = true)' });
+    const files = await filesIn(urls.varve, /Fact\/.*\.parquet$/);
+    const queryOf = (table: string): Query => ({
+      sql: `SELECT revision, count(*), sum(n) FROM ${table} GROUP BY revision ORDER BY revision`,
+    });
+    const bare = queryOf(`read_parquet([${files.map((file) => `'${file}'`)}])`);
+    const scans = await raceQuery(rivals, urls, queryOf('t'), 21, () => bench.duckDb.query(bare));
+    const ours = besideDuckLake(`GROUP BY after those appends of ${name}`, scans, queryBound);
+    yield* [ours, besideDuckDb(ours, scans.duckDb!)];
   }
 }
 
