@@ -8,6 +8,11 @@ import { errorOf, expectSound, pathsIn, prepared } from './table/fixture.js';
 const TABLE = 'CREATE TABLE t (k INT)';
 const VIEW = 'CREATE MATERIALIZED VIEW v AS SELECT k, count(*) AS n FROM t GROUP BY k';
 
+async function expectNowhere(warehouse, text) {
+  for (const path of await pathsIn(warehouse))
+    expect(Buffer.from(await warehouse.backend.fs.read(path)).toString(), path).not.toContain(text);
+}
+
 test.each([
   { statement: 'DROP TABLE t', script: TABLE, name: 't', before: true },
   { statement: VIEW, script: TABLE, name: 'v', before: false },
@@ -103,7 +108,7 @@ test.each([
 });
 
 test('a PURGE erases a dropped column from rows that a slow append commits while it runs', async () => {
-  const { a, another, fs, warehouse } = await prepared('CREATE TABLE t (k INT, secret STRING)');
+  const { a, another, warehouse } = await prepared('CREATE TABLE t (k INT, secret STRING)');
   const stored = a.faults.pause(callTo('write', /\/Fact\//), 'after');
   const appending = (await a.lake.table('t')).append([{ k: 1, secret: 'hunter2' }]);
   await stored.reached;
@@ -118,8 +123,7 @@ test('a PURGE erases a dropped column from rows that a slow append commits while
   await purging;
 
   expect((await b.lake.sql('FROM t')).rows).toEqual([{ k: 1 }]);
-  for (const path of await pathsIn(warehouse))
-    expect(Buffer.from(await fs.read(path)).toString()).not.toContain('hunter2');
+  await expectNowhere(warehouse, 'hunter2');
   await expectSound(b);
 });
 
@@ -127,7 +131,7 @@ test.each([
   { slow: "INSERT INTO t VALUES ('hunter2')", lands: /_delta_log\/\d+\.json/, fails: /checkpoint\.parquet/ },
   { slow: 'PURGE TABLE t', lands: /Metadata\/tablestatus/, fails: /Metadata\/checkpoints\// },
 ])('$slow takes back what it stored after a PURGE, even if its other files fail', async ({ slow, lands, fails }) => {
-  const { a, another, clock, fs, warehouse } = await prepared(
+  const { a, another, clock, warehouse } = await prepared(
     "CREATE TABLE t (s STRING) TBLPROPERTIES (delta.checkpointInterval = 1); INSERT INTO t VALUES ('hunter2')",
   );
   const pause = a.faults.pause(callTo('write', lands));
@@ -140,6 +144,5 @@ test.each([
   await writing;
 
   expect(a.faults.hits).toBe(2);
-  for (const path of await pathsIn(warehouse))
-    expect(Buffer.from(await fs.read(path)).toString(), path).not.toContain('hunter2');
+  await expectNowhere(warehouse, 'hunter2');
 });

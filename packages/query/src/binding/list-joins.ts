@@ -2,7 +2,7 @@ import { isIntegerType } from '@varve/engine';
 import { engineName } from '../relations/letter-case.js';
 import type { Relation } from '../relations/relation.js';
 import { plainValue } from '../syntax/evaluate.js';
-import { asSubquery, isFolded } from '../syntax/long-lists.js';
+import { asSubquery } from '../syntax/long-lists.js';
 import { aliasOf, isSelect } from '../syntax/outline.js';
 import type { Bindings } from '../syntax/parameters.js';
 import { engineFold, type Expression, type QueryNode, type TableRef } from '../syntax/tree.js';
@@ -24,8 +24,6 @@ export function joinLongLists(
 ): boolean {
   const relation = isSelect(query) && relations.get(query.from_table);
   if (!relation || !query.where_clause || query.from_table.column_name_alias?.length) return false;
-  const tests = testsIn(query.where_clause);
-  if (!tests.some((test) => test.class === 'OPERATOR' && isFolded(test.children[1]))) return false;
   const typeOf: TypeOf = (expression) => {
     const names = expression?.class === 'COLUMN_REF' ? expression.column_names.map(engineFold) : [];
     if (names.length === 2 && names[0] === engineFold(aliasOf(query.from_table))) names.shift();
@@ -33,7 +31,7 @@ export function joinLongLists(
     return relation.columns.find((column) => engineFold(engineName(relation, column)) === names[0])?.type;
   };
   const joins: [operands: Expression[], subquery: Expression][] = [];
-  for (const test of tests) {
+  for (const test of testsIn(query.where_clause)) {
     const operands = test.class === 'OPERATOR' && /^COMPARE_(NOT_)?IN$/.test(test.type) ? test.children : undefined;
     const subquery = operands && asSubquery(operands[1]!, typeOf(operands[0]));
     if (subquery) joins.push([operands, subquery]);

@@ -54,7 +54,7 @@ export function asSubquery(list: Expression, type = ''): Expression | undefined 
   return { ...list, literal: { kind: 'STRING', text: MARK + encode(select) } };
 }
 
-export function isFolded(item: Expression | undefined): item is Constant {
+function isFolded(item: Expression | undefined): item is Constant {
   return item?.class === 'CONSTANT' && item.literal.text.startsWith(MARK);
 }
 
