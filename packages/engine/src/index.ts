@@ -50,7 +50,7 @@ export { encodeRows, type EncodedRow, type EncodedRows } from './values/encode-r
 export { objectMaker, ownFields } from './values/objects.js';
 export { bindParams, type Params } from './values/params.js';
 export { INFINITE_TICKS } from './values/rare-values.js';
-export { readBatches, readRows, resultColumns, uint32Column, type Column } from './values/results.js';
+export { readBatches, readRows, resultColumns, uint32Chunks, type Column } from './values/results.js';
 export { columnsOf, describeQuery, type RowSource } from './values/row-source.js';
 export type { Cell } from './values/scalar-cells.js';
 export { typeText } from './values/type-text.js';

@@ -1,4 +1,4 @@
-import { DuckDBMaterializedResult, type DuckDBDataChunk, type DuckDBResult } from '@duckdb/node-api';
+import { DuckDBMaterializedResult, DuckDBTypeId, type DuckDBDataChunk, type DuckDBResult } from '@duckdb/node-api';
 import duckdb from '@duckdb/node-bindings';
 import type { Connection } from '../connections/connection.js';
 import { inTurn } from '../connections/thread-pool.js';
@@ -53,8 +53,18 @@ export async function readRows(connection: Connection, result: DuckDBResult): Pr
   return batches.flat();
 }
 
-/** A column of UINTEGERs that has no NULL, copied whole. */
-export function uint32Column({ chunk, rowCount }: DuckDBDataChunk, column: number): Uint32Array {
-  const bytes = duckdb.vector_get_data(duckdb.data_chunk_get_vector(chunk, column), 4 * rowCount);
-  return new Uint32Array(Uint8Array.from(bytes).buffer);
+/**
+ * The columns of each chunk of a result, copied whole. They are UINTEGERs, or UBIGINTs as two words with the low one first,
+ * and have no NULL.
+ */
+export async function* uint32Chunks(result: DuckDBMaterializedResult): AsyncGenerator<Uint32Array[], void> {
+  const widths = result.columnTypes().map(({ typeId }) => (typeId === DuckDBTypeId.UBIGINT ? 8 : 4));
+  for (let left = result.rowCount; left > 0;) {
+    const { chunk, rowCount } = (await result.fetchChunk())!;
+    left -= rowCount;
+    yield widths.map((width, column) => {
+      const bytes = duckdb.vector_get_data(duckdb.data_chunk_get_vector(chunk, column), width * rowCount);
+      return new Uint32Array(new Uint8Array(bytes).buffer);
+    });
+  }
 }

@@ -85,13 +85,14 @@ async function merge(
 ): Promise<NewSegment> {
   const { segments, level } = group;
   const files = filesOfGroup(group);
+  const mostRows = removedRows(files);
   // A step of upkeep is too short to be worth showing as in progress.
   const identity = type === 'AUTO' ? attempt.newSegment() : await attempt.beginLoad();
   const merged = await engine.withConnection(call, async (connection) => {
     const sql = await scanFiles(connection, rows.localFiles, rows.sliceOf(attempt.base), files);
-    return rows.writeSegment(attempt, connection, { sql, phase: 'compacting', gather: true }, identity);
+    return rows.writeSegment(attempt, connection, { sql, phase: 'compacting', gather: true, mostRows }, identity);
   });
-  if (!merged || liveRows([merged]) !== removedRows(files)) throw miscounted(segments);
+  if (!merged || liveRows([merged]) !== mostRows) throw miscounted(segments);
   return { ...merged, ...loadStartsOf(segments, type === 'AUTO'), level };
 }
 

@@ -3,7 +3,8 @@ import { matchFiles } from '@varve/table-core';
 import { liveRows, UNKNOWN_FILTER, type Field, type Filter, type Segment } from '@varve/table-model';
 import { describeKey } from '../keys/describe-key.js';
 import { MOST_PROBES } from '../keys/digests.js';
-import { filesOf, scanKeys, type Located } from '../keys/key-index.js';
+import type { Located } from '../keys/key-index.js';
+import { filesOf, scanKeys } from '../keys/scan-keys.js';
 import type { Rows } from './rules.js';
 
 /** Describes a key that two live rows of the slice share, if there is one. */

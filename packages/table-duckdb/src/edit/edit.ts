@@ -34,12 +34,13 @@ import {
 import { writeChangeFile, type ChangeType } from '../changes/change-file.js';
 import type { KeyParts, KeyProbe } from '../keys/digests.js';
 import { probeOfFilter } from '../keys/filter-probe.js';
-import { scanKeys, type Located } from '../keys/key-index.js';
+import type { Located } from '../keys/key-index.js';
 import { provenAmong, provenRows } from '../keys/proven-rows.js';
+import { scanKeys } from '../keys/scan-keys.js';
 import { narrowFiles } from '../scan/row-groups.js';
 import { scanColumns, scanFiles, type TableSlice } from '../scan/scan-files.js';
 import { fileOptions, type TableRows } from '../write/table-rows.js';
-import { readPositions } from './positions.js';
+import type { Positions } from './positions.js';
 import { columnsOfTombstones, scanTombstones, storeTombstones, tombstonesFor, type Sequencing } from './tombstones.js';
 
 /** The table's live rows with their row ids, for one query. */
@@ -152,14 +153,15 @@ export class Edit {
     for (const { segment, file } of files) this.#removed.delete.push({ segment, file });
   }
 
-  /** `rowIds` is what may follow FROM, and has row ids from `target`. */
-  async delete(target: Pick<Target, 'files'>, rowIds: string): Promise<void> {
-    await this.#remove('delete', target, rowIds);
+  /** `rows` are among those that `target` gave. */
+  delete(target: Pick<Target, 'files'>, rows: Positions): void {
+    this.#remove('delete', target, rows);
   }
 
   /** `rowsSql` gives the rows that replace them, with exactly the schema's columns. */
-  async update(target: Pick<Target, 'files'>, rowIds: string, rowsSql: string): Promise<void> {
-    if (await this.#remove('update', target, rowIds)) this.#added.update.push(await this.#settle(rowsSql));
+  async update(target: Pick<Target, 'files'>, rows: Positions, rowsSql: string): Promise<void> {
+    this.#remove('update', target, rows);
+    if (rows.size > 0) this.#added.update.push(await this.#settle(rowsSql));
   }
 
   async insert(rowsSql: string): Promise<void> {
@@ -235,13 +237,11 @@ export class Edit {
     return narrowFiles(connection, table.localFiles, slice, near, filter);
   }
 
-  async #remove(why: 'delete' | 'update', target: Pick<Target, 'files'>, rowIds: string): Promise<boolean> {
-    const found = await readPositions(this.connection, rowIds);
-    for (const [index, positions] of found) {
+  #remove(why: 'delete' | 'update', target: Pick<Target, 'files'>, rows: Positions): void {
+    for (const [index, positions] of rows) {
       const { segment, file } = target.files[index]!;
       this.#removed[why].push({ segment, file, positions });
     }
-    return found.size > 0;
   }
 
   /** The change feed and RETURNING read new rows a second time, when a default such as `uuid()` must not give other values. */

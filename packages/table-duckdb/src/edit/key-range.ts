@@ -19,7 +19,7 @@ import {
   type Field,
   type Filter,
 } from '@varve/table-model';
-import { areDistinct, MOST_PROBES, readDigests } from '../keys/digests.js';
+import { areDistinct, digestSql, MOST_PROBES } from '../keys/digests.js';
 
 /** A column of the table that must equal a column of the incoming rows. */
 export interface KeyPair {
@@ -61,19 +61,23 @@ export async function surveyKeys(
       : `[CAST(min(${key.source.name}) AS VARCHAR), CAST(max(${key.source.name}) AS VARCHAR)]`,
   );
   const tests = conditions.map((condition) => `bool_and(${condition}) IS NOT FALSE`);
+  const parts = searched.map(({ field, source }) => ({ field, sql: source.name }));
+  const hasDigests = searched.length > 0 && searched.every(comparesAsIs);
+  // These are all the digests if the rows are few enough, and take little memory if they are not.
+  const least = hasDigests ? `min(${digestSql(parts)}, ${MOST_PROBES})` : 'NULL';
   const result = await connection.run(
-    `SELECT [${ends.join(', ')}], count(*)::DOUBLE, [${tests.join(', ')}] FROM ${rows}`,
+    `SELECT [${ends.join(', ')}], count(*)::DOUBLE, [${tests.join(', ')}], ${least} FROM ${rows}`,
   );
   // DuckDB's own reader would drop a byte order mark from the start of a key.
-  const [texts, count, always] = (await readRows(connection, result))[0] as [
+  const [texts, count, always, found] = (await readRows(connection, result))[0] as [
     [string | null, string | null][],
     number,
     boolean[],
+    (number | bigint)[] | null,
   ];
   const ranges = texts.map(([min, max]) => (min === null || max === null ? undefined : ([min, max] as const)));
-  const parts = searched.map(({ field, source }) => ({ field, sql: source.name }));
-  const hasDigests = count <= MOST_PROBES && searched.length > 0 && searched.every(comparesAsIs);
-  const digests = hasDigests ? await readDigests(connection, rows, parts) : undefined;
+  const digests =
+    hasDigests && count <= MOST_PROBES ? new Uint32Array(BigUint64Array.from(found ?? [], BigInt).buffer) : undefined;
   return { ranges, rows: count, digests, always };
 }
 

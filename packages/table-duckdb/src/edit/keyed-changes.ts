@@ -17,25 +17,12 @@ import { describeKey } from '../keys/describe-key.js';
 import { FILE_COLUMN, ROW_COLUMN } from '../scan/readers.js';
 import type { Edit, Target } from './edit.js';
 import { hasUniqueKeys, rangeFilter, surveyKeys, withinRanges, type KeyPair, type KeySurvey } from './key-range.js';
+import { DELETE, NEEDS_TOMBSTONE, readOutcomes, STALE, type Tally, type UpsertCounts } from './outcomes.js';
 import { latestOfEachKey, tombstoneColumn } from './tombstones.js';
 import type { UpsertInput, UpsertKey } from './upsert-input.js';
 
-const DELETE = '__varve_is_delete';
-const STALE = '__varve_is_stale';
-const NEEDS_TOMBSTONE = '__varve_needs_tombstone';
 const RANK = '__varve_rank';
 const RESET = '__varve_reset';
-
-/** What became of the changes from the input's row `firstRow` on, counted from 0. */
-export interface UpsertCounts {
-  readonly firstRow: number;
-  readonly inserted: number;
-  readonly updated: number;
-  readonly deleted: number;
-  readonly stale: number;
-}
-
-type Tally = UpsertCounts & { readonly tombstones: number };
 
 /** A field as it was staged, and as the edit's schema has it. */
 interface Column {
@@ -107,7 +94,12 @@ export class KeyedChanges {
       outcome = connection.uniqueName('outcome');
       await connection.run(`CREATE TEMP TABLE ${outcome} AS ${this.#lastOfEachKey(judged, columns, kept)}`);
     }
-    const tallies = await tally(connection, outcome, sequence.length > 0 ? judged : undefined, byRow);
+    const { tallies, ...taken } = await readOutcomes(
+      connection,
+      outcome,
+      sequence.length > 0 ? judged : undefined,
+      byRow,
+    );
 
     const label = `'The row with ' || ${describeKey(key.map(({ stored, staged }) => [stored.name, `new${staged.id}`]))}`;
     const given = ({ stored, staged }: Column): string =>
@@ -129,8 +121,8 @@ export class KeyedChanges {
     const any = (count: keyof Tally): boolean => tallies.some((counts) => counts[count] > 0);
 
     const updates = where(`${FILE_COLUMN} IS NOT NULL AND NOT ${DELETE}`);
-    if (any('deleted')) await edit.delete(target, where(`${FILE_COLUMN} IS NOT NULL AND ${DELETE}`));
-    if (any('updated')) await edit.update(target, updates, rowsOf(updates, oldValue));
+    edit.delete(target, taken.deleted);
+    if (any('updated')) await edit.update(target, taken.updated, rowsOf(updates, oldValue));
     if (any('inserted')) await edit.insert(rowsOf(where(`${FILE_COLUMN} IS NULL AND NOT ${DELETE}`), defaultValue));
     if (any('tombstones')) {
       const items = [...new Set([...key, ...sequence])].map(
@@ -237,30 +229,6 @@ function columnFor(columns: readonly Column[], { id, name }: Field): Column {
   const column = columns.find(({ staged }) => staged.id === id);
   if (column) return column;
   throw new VarveError('UNKNOWN_COLUMN', `Column "${name}" was dropped while the upsert ran. Nothing was changed.`);
-}
-
-/** `judged` is absent if the changes have no sequence, so that none is stale or leaves a tombstone. */
-async function tally(
-  connection: Connection,
-  outcome: string,
-  judged: string | undefined,
-  byRow: boolean,
-): Promise<Tally[]> {
-  const first = byRow ? ORDINAL_COLUMN : '0';
-  const effect = `CASE WHEN ${FILE_COLUMN} IS NOT NULL THEN if(${DELETE}, 'deleted', 'updated') WHEN NOT ${DELETE} THEN 'inserted' END`;
-  // Without a declared key, a change may meet several stored rows. It is stale only if it is too late for all.
-  const verdict = `CASE WHEN bool_and(${STALE}) THEN 'stale' WHEN bool_or(${NEEDS_TOMBSTONE}) THEN 'tombstones' END`;
-  const verdicts = judged ? `UNION ALL SELECT ${first}, ${verdict} FROM ${judged} GROUP BY ${ORDINAL_COLUMN}` : '';
-  const groups = await connection.rows<{ place: bigint | number; kind: string | null; count: bigint }>(
-    `SELECT place, kind, count(*) AS count FROM (SELECT ${first} AS place, ${effect} AS kind FROM ${outcome} ${verdicts}) GROUP BY ALL`,
-  );
-  const tallies = new Map<number, Tally>();
-  for (const { place, kind, count } of groups) {
-    const firstRow = Number(place);
-    const known = tallies.get(firstRow) ?? { firstRow, inserted: 0, updated: 0, deleted: 0, stale: 0, tombstones: 0 };
-    tallies.set(firstRow, kind === null ? known : { ...known, [kind]: Number(count) });
-  }
-  return [...tallies.values()];
 }
 
 async function repeatedKey(connection: Connection, table: string, keys: readonly KeyPair[]): Promise<VarveError> {

@@ -6,6 +6,7 @@ import { requireField } from '@varve/table-model';
 import { FILE_COLUMN, ROW_COLUMN } from '../scan/readers.js';
 import { assign, resolvePath, type Assigned } from './assignments.js';
 import type { Edit, Target, WantedKeys } from './edit.js';
+import { readPositions } from './positions.js';
 
 /** The name under which a step's query finds the table's rows. */
 export const TARGET = '__varve_target';
@@ -75,7 +76,7 @@ export class Steps {
     { target = this.#target(), distinct }: { target?: Target; distinct?: boolean } = {},
   ): Promise<void> {
     const { table } = await this.select(`SELECT ${distinct ? 'DISTINCT ' : ''}${this.rowIds} FROM ${from}`, target);
-    await this.edit.delete(target, table);
+    this.edit.delete(target, await readPositions(this.edit.connection, table));
   }
 
   /** With `distinct`, the clause may select a row more than once, as long as it gets the same values each time. */
@@ -102,7 +103,8 @@ export class Steps {
     const values = fields.map(
       (field) => `${assign(field, `__varve_old${field.id}`, assigned)} AS ${identifier(field.name)}`,
     );
-    await this.edit.update(target, table, `SELECT ${values.join(', ')} FROM ${table}`);
+    const rows = await readPositions(this.edit.connection, table);
+    await this.edit.update(target, rows, `SELECT ${values.join(', ')} FROM ${table}`);
   }
 
   /** Without `names`, the values are in the table's order. */

@@ -1,4 +1,4 @@
-import { uint32Column, type Connection } from '@varve/engine';
+import { uint32Chunks, type Connection } from '@varve/engine';
 import type { DataType, Field } from '@varve/table-model';
 
 /** Keys to look for: the columns, and the digest of each key as two words, the low one first. */
@@ -34,9 +34,7 @@ export function inKeyOrder<Item>(items: readonly Item[], idOf: (item: Item) => n
  * after a column was widened. Different keys may share one, so a digest alone only tells where to look.
  */
 export function digestSql(parts: KeyParts): string {
-  const ordered = inKeyOrder(parts, ({ field }) => field.id);
-  const texts = ordered.map(({ field, sql }) => canonicalText(sql, field.type));
-  return `CASE WHEN ${ordered.map(({ sql }) => `${sql} IS NOT NULL`).join(' AND ')} THEN hash(${texts.join(', ')}) | 1::UBIGINT END`;
+  return `CASE WHEN ${isWholeSql(parts)} THEN ${hashSql(parts)} END`;
 }
 
 /**
@@ -44,26 +42,19 @@ export function digestSql(parts: KeyParts): string {
  * after the indexed keys are, so to pass for one of them a key needs a second preimage, which nobody knows how to find.
  */
 export function proofSql(saltSql: string, parts: KeyParts): string {
-  const texts = inKeyOrder(parts, ({ field }) => field.id).map(({ field, sql }) => canonicalText(sql, field.type));
+  const texts = textsOf(parts);
   const delimited = texts.map((text, at) => (at < texts.length - 1 ? `strlen(${text}) || ':' || ${text}` : text));
   return `md5_number_lower(${[saltSql, ...delimited].join(' || ')})`;
 }
 
-/** The low and the high word of a UBIGINT column, as items of a SELECT. */
-export function wordsOf(column: string): string {
-  return `(${column} & 4294967295::UBIGINT)::UINTEGER, (${column} >> 32::UBIGINT)::UINTEGER`;
-}
-
-/** The digests of the keys in `from`, which is what may follow FROM. Keys that hold a NULL equal no other, and are left out. */
+/** The digests of the keys in `from`, which is what may stand between FROM and WHERE. Keys that hold a NULL equal no other, and are left out. */
 export async function readDigests(connection: Connection, from: string, parts: KeyParts): Promise<Uint32Array> {
-  const result = await connection.run(
-    `SELECT ${wordsOf('digest')} FROM (SELECT ${digestSql(parts)} AS digest FROM ${from}) WHERE digest IS NOT NULL`,
-  );
+  const result = await connection.run(`SELECT ${hashSql(parts)} FROM ${from} WHERE ${isWholeSql(parts)}`);
   const digests = new Uint32Array(2 * result.rowCount);
   let filled = 0;
-  for (let chunk; (chunk = await result.fetchChunk())?.rowCount;) {
-    const [low, high] = [uint32Column(chunk, 0), uint32Column(chunk, 1)];
-    for (let at = 0; at < low.length; at++) [digests[filled++], digests[filled++]] = [low[at]!, high[at]!];
+  for await (const [words] of uint32Chunks(result)) {
+    digests.set(words!, filled);
+    filled += words!.length;
   }
   return digests;
 }
@@ -85,6 +76,18 @@ export function lowWords(digests: Uint32Array): Uint32Array {
 
 function whole(words: Uint32Array): BigUint64Array {
   return new BigUint64Array(words.buffer, words.byteOffset, words.length / 2);
+}
+
+function isWholeSql(parts: KeyParts): string {
+  return parts.map(({ sql }) => `${sql} IS NOT NULL`).join(' AND ');
+}
+
+function hashSql(parts: KeyParts): string {
+  return `hash(${textsOf(parts).join(', ')}) | 1::UBIGINT`;
+}
+
+function textsOf(parts: KeyParts): string[] {
+  return inKeyOrder(parts, ({ field }) => field.id).map(({ field, sql }) => canonicalText(sql, field.type));
 }
 
 /** One spelling for all values that SQL finds equal, and for no other, in every type that a column can be widened to. */

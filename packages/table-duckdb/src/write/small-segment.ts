@@ -17,6 +17,9 @@ export interface SmallFile {
 /** DuckDB encodes more values than this sooner. */
 const MOST_CELLS = 4096;
 
+/** Loaded at its first use, and kept, since each `import()` resolves the name again. */
+let writer: Promise<typeof import('hyparquet-writer')> | undefined;
+
 /** One or more rows as a Snappy file, or `undefined` if they need DuckDB: to sort, split, nest or fill them, or for their size. */
 export async function encodeSmall(schema: Schema, rows: readonly EncodedRow[]): Promise<SmallFile | undefined> {
   const { fields, partitionBy, sortedBy = [] } = schema;
@@ -36,7 +39,7 @@ export async function encodeSmall(schema: Schema, rows: readonly EncodedRow[]): 
 }
 
 async function parquetOf(columns: readonly PlainColumn[], rows: number): Promise<Uint8Array> {
-  const { parquetWriteBuffer } = await import('hyparquet-writer');
+  const { parquetWriteBuffer } = await (writer ??= import('hyparquet-writer'));
   const buffer = parquetWriteBuffer({
     schema: [{ name: 'schema', num_children: columns.length }, ...columns.map(({ element }) => element)],
     columnData: columns.map(({ element: { name }, values }) => ({ name, data: values, encoding: 'PLAIN' })),

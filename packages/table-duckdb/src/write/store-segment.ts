@@ -9,7 +9,8 @@ import {
   type Schema,
   type StoredFile,
 } from '@varve/table-model';
-import { filesAtOnce, type EncodedFile, type EncodedSegment, type WrittenFile } from './encode-segment.js';
+import type { WrittenFile } from './copy-segment.js';
+import { filesAtOnce, type EncodedFile, type EncodedSegment } from './encode-segment.js';
 
 export type SegmentIdentity = Pick<NewSegment, 'uuid' | 'loadStart'>;
 

@@ -3,7 +3,7 @@ import { SegmentReader, type TableStorage, type WriteAttempt } from '@varve/tabl
 import { schemaOf, settingsOf, type NewSegment, type Schema, type Segment, type Snapshot } from '@varve/table-model';
 import { KeyIndex } from '../keys/key-index.js';
 import type { TableSlice } from '../scan/scan-files.js';
-import type { SegmentOptions } from './encode-segment.js';
+import type { SegmentOptions } from './copy-segment.js';
 import { encodeSmall, storeSmall } from './small-segment.js';
 import type { SegmentIdentity } from './store-segment.js';
 import { writeSegment } from './write-segment.js';

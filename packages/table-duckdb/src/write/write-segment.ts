@@ -3,7 +3,8 @@ import { sealFile, type Connection, type LocalFiles } from '@varve/engine';
 import { diskError } from '@varve/fs-core';
 import type { TableStorage } from '@varve/table-core';
 import type { NewSegment, Schema, StoredFile } from '@varve/table-model';
-import { encodeFiles, type SegmentOptions } from './encode-segment.js';
+import type { SegmentOptions } from './copy-segment.js';
+import { encodeFiles } from './encode-segment.js';
 import { entryOf, finishSegment, partName, storeFile, type SegmentIdentity } from './store-segment.js';
 
 /**
@@ -26,9 +27,12 @@ export async function writeSegment(
     await rm(localFile).catch((cause: unknown) => Promise.reject(diskError(cause, `remove ${localFile}`)));
     return stored;
   }
-  const files = await encodeFiles(connection, schema, conformedSql, { ...options, boundFor: fs }, store, (fraction) =>
-    connection.call.onProgress?.({ phase: 'storing', fraction }),
-  );
+  const files = await encodeFiles(connection, schema, conformedSql, {
+    ...options,
+    boundFor: fs,
+    finish: store,
+    onFinished: (fraction) => connection.call.onProgress?.({ phase: 'storing', fraction }),
+  });
   const entries = files.map(({ file, result }) => entryOf(result, file));
   return finishSegment(storage, schema, entries, options);
 }
