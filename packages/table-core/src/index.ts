@@ -36,7 +36,7 @@ export {
 } from './catalog/state.js';
 export { loadsInProgress, WriteAttempt, type Draft, type Prepare, type RowCheck } from './commit/attempt.js';
 export type { PlacedRows } from './commit/carry.js';
-export type { Committed } from './commit/commit.js';
+export type { Committed, TryWatcher } from './commit/commit.js';
 export { Committer } from './commit/committer.js';
 export { withLocks } from './commit/locking.js';
 export { PrivateLog } from './commit/private-log.js';

@@ -31,12 +31,16 @@ test('the staged version gets its name only after the commit', async () => {
 test.each([
   ["INSERT INTO t VALUES ('rival')", ['first', 'rival', 'second']],
   ['DELETE FROM t; PURGE TABLE t', ['second']],
-])('a commit that loses its number to %s leaves nothing staged', async (rival, rows) => {
+])('a commit that loses its number to %s drops what it staged before it tries again', async (rival, rows) => {
   const { a, resume, staged, warehouse } = await heldInsert();
   await (await user(warehouse)).sql(rival);
-  await resume();
-  expect(await a.values('FROM t')).toEqual(rows);
+  const again = a.faults.pause(tableCommit);
+  const inserting = resume();
+  await again.reached;
   expect(await staged()).toEqual([]);
+  again.resume();
+  await inserting;
+  expect(await a.values('FROM t')).toEqual(rows);
   await expectSound(a);
 });
 

@@ -3,7 +3,7 @@ import duckdb from '@duckdb/node-bindings';
 import type { Connection } from '../connections/connection.js';
 import { inTurn } from '../connections/thread-pool.js';
 import { typeText } from './type-text.js';
-import { vectorReader } from './vector-readers.js';
+import { vectorReader, type VectorReader } from './vector-readers.js';
 
 export interface Column {
   readonly name: string;
@@ -24,25 +24,13 @@ export async function* readBatches(
   result: DuckDBResult,
   phase?: string,
 ): AsyncGenerator<unknown[][], void> {
-  try {
-    const readers = result.columnTypes().map(vectorReader);
-    const fetch = (): Promise<DuckDBDataChunk | null> => result.fetchChunk();
-    // A streaming query does its work during the fetch, which may therefore take as long as the query.
-    const next = result.isStreaming ? () => inTurn(fetch, connection.call.signal) : fetch;
-    for (let left = result instanceof DuckDBMaterializedResult ? result.rowCount : Infinity; left > 0;) {
-      const fetched = await connection.watch(next, phase);
-      const count = fetched?.rowCount;
-      if (!count) return;
-      left -= count;
-      const columns = readers.map((read, index) => read(duckdb.data_chunk_get_vector(fetched.chunk, index), count));
-      const rows: unknown[][] = [];
-      for (let row = 0; row < count; row++) rows.push(columns.map((column) => column[row]));
-      yield rows;
-    }
-  } finally {
-    // A streaming query runs on in the background, and closing would block the process until it had more rows.
-    if (result.isStreaming) connection.native.interrupt();
-    result.closeSync();
+  let readers: VectorReader[] | undefined;
+  for await (const { chunk, rowCount } of chunksOf(connection, result, phase)) {
+    readers ??= result.columnTypes().map(vectorReader);
+    const columns = readers.map((read, index) => read(duckdb.data_chunk_get_vector(chunk, index), rowCount));
+    const rows: unknown[][] = [];
+    for (let row = 0; row < rowCount; row++) rows.push(columns.map((column) => column[row]));
+    yield rows;
   }
 }
 
@@ -54,17 +42,37 @@ export async function readRows(connection: Connection, result: DuckDBResult): Pr
 }
 
 /**
- * The columns of each chunk of a result, copied whole. They are UINTEGERs, or UBIGINTs as two words with the low one first,
+ * As `readBatches`, but with each column copied whole. They are UINTEGERs, or UBIGINTs as two words with the low one first,
  * and have no NULL.
  */
-export async function* uint32Chunks(result: DuckDBMaterializedResult): AsyncGenerator<Uint32Array[], void> {
+export async function* uint32Chunks(connection: Connection, result: DuckDBResult): AsyncGenerator<Uint32Array[], void> {
   const widths = result.columnTypes().map(({ typeId }) => (typeId === DuckDBTypeId.UBIGINT ? 8 : 4));
-  for (let left = result.rowCount; left > 0;) {
-    const { chunk, rowCount } = (await result.fetchChunk())!;
-    left -= rowCount;
+  for await (const { chunk, rowCount } of chunksOf(connection, result)) {
     yield widths.map((width, column) => {
       const bytes = duckdb.vector_get_data(duckdb.data_chunk_get_vector(chunk, column), width * rowCount);
       return new Uint32Array(new Uint8Array(bytes).buffer);
     });
+  }
+}
+
+async function* chunksOf(
+  connection: Connection,
+  result: DuckDBResult,
+  phase?: string,
+): AsyncGenerator<DuckDBDataChunk, void> {
+  try {
+    const fetch = (): Promise<DuckDBDataChunk | null> => result.fetchChunk();
+    // A streaming query does its work during the fetch, which may therefore take as long as the query.
+    const next = result.isStreaming ? () => inTurn(fetch, connection.call.signal) : fetch;
+    for (let left = result instanceof DuckDBMaterializedResult ? result.rowCount : Infinity; left > 0;) {
+      const fetched = await connection.watch(next, phase);
+      if (!fetched?.rowCount) return;
+      left -= fetched.rowCount;
+      yield fetched;
+    }
+  } finally {
+    // A streaming query runs on in the background, and closing would block the process until it had more rows.
+    if (result.isStreaming) connection.native.interrupt();
+    result.closeSync();
   }
 }

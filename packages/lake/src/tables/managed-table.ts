@@ -76,14 +76,13 @@ export class ManagedTable implements TableWriter {
     if (this.log instanceof PrivateLog) return checkedOpen(await this.log.write(complete, options));
     // Another process may have undropped the table.
     const optimistic = options.optimistic && !(await this.log.known()).closed;
-    const headStart = this.delta.headStart();
+    const watcher = this.delta.headStart();
     try {
-      const call: CommitOptions = { ...options, optimistic, onTry: (transition) => headStart.take(transition) };
-      const committed = checkedOpen(await this.committer.write(complete, call));
+      const committed = checkedOpen(await this.committer.write(complete, { ...options, optimistic, watcher }));
       if (committed.commit) await this.follow(committed.snapshot, committed.commit.change, options);
       return committed;
     } finally {
-      await headStart.end();
+      await watcher.drop();
     }
   }
 

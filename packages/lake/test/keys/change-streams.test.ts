@@ -194,3 +194,20 @@ describe('upserts that race', () => {
     expect(await column('SELECT id FROM t ORDER BY id')).toEqual([1, 2, 3, 4, 7, 8, 9]);
   });
 });
+
+test('an upsert of more changes than are looked up one by one counts each kind', async () => {
+  const { lake, rows } = await freshLake(`${TABLE}; INSERT INTO t SELECT range, 5, 'old' FROM range(30000)`);
+  const changes = Array.from({ length: 60_000 }, (_, id) => ({
+    id,
+    lsn: id % 3 ? 9 : 1,
+    v: 'new',
+    gone: id % 3 === 1,
+  }));
+  const result = await (await lake.table('t')).upsert(changes, STREAM);
+  expect(result).toMatchObject({ stale: 10_000, deleted: 10_000, updated: 10_000, inserted: 20_000 });
+  expect(await rows('SELECT id % 3, v, count(*) FROM t GROUP BY ALL ORDER BY ALL')).toEqual([
+    [0, 'new', 10_000],
+    [0, 'old', 10_000],
+    [2, 'new', 20_000],
+  ]);
+});

@@ -30,10 +30,17 @@ export interface Conflict {
   readonly conflict: string;
 }
 
+/** Follows a write's tries for a version number. */
+export interface TryWatcher {
+  /** The record is about to be sent. */
+  begin(transition: Transition): void;
+  /** It has lost its number. */
+  drop(): Promise<void>;
+}
+
 export interface RaceOptions {
   readonly signal?: AbortSignal;
-  /** Told of each record as it is sent, before it is known to have won its number. */
-  readonly onTry?: (transition: Transition) => void;
+  readonly watcher?: TryWatcher;
 }
 
 const BLIND = { blind: true } as const;
@@ -90,26 +97,27 @@ export class PendingCommit {
 
   /** Tries for the next number until it wins one or meets a conflict. Each loss is another writer's progress. */
   async #race(): Promise<Committed | Conflict> {
-    const { log } = this;
+    const [{ log }, { signal, watcher }] = [this, this.call];
     const { layout, runtime } = log.storage;
     let head = await log.known();
     for (let losses = 0; ; losses++) {
       const commit = await this.#plan(head);
       if (!('change' in commit)) return commit;
       const snapshot = applyCommit(head, commit);
-      throwIfAborted(this.call.signal);
+      throwIfAborted(signal);
       const statuses = this.write.draft.preAggregates && log.warehouse.transactional && statusFiles(layout, snapshot);
       const sentAt = runtime.now();
-      this.call.onTry?.({ commit, before: head, after: snapshot });
+      watcher?.begin({ commit, before: head, after: snapshot });
       const holder = await log.chain.put(commit, statuses);
       const won = holder.id === commit.id;
       if (won ? commit.intent === undefined : holder.change) log.adopt(holder.change ? holder : commit);
       if (won) return { snapshot, commit, before: head };
+      await watcher?.drop();
       // Appends are spread out by waits as long as a try takes on this store. A write that has read rows does not wait,
       // since it has more to lose with every commit that it misses.
       if (!this.write.draft.reads) {
         const baseMs = Math.max(RACE_BACKOFF.leastBaseMs, runtime.now() - sentAt);
-        await runtime.sleep(backoffMs(runtime, { baseMs, maxMs: RACE_BACKOFF.maxMs }, losses), this.call.signal);
+        await runtime.sleep(backoffMs(runtime, { baseMs, maxMs: RACE_BACKOFF.maxMs }, losses), signal);
       }
       head = await log.catchUp(2);
     }

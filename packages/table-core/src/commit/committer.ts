@@ -92,14 +92,14 @@ export class Committer {
 
   async #commit(
     write: PreparedWrite,
-    { signal, yields, onTry }: CommitOptions,
+    { signal, yields, watcher }: CommitOptions,
     place?: string,
   ): Promise<Committed | Conflict> {
     if (canSpoilOthers(write)) {
       if (!yields) await this.#tickets.waitForTurn(place, signal);
       else if (await this.#tickets.isBehind(place)) return { conflict: 'it was the turn of another write' };
     }
-    const pending = new PendingCommit(this.log, this.finder, write, { signal, onTry });
+    const pending = new PendingCommit(this.log, this.finder, write, { signal, watcher });
     return traced('commit', {}, async (span) => {
       const result = await this.#turns.take(() => pending.run());
       if ('conflict' in result) {

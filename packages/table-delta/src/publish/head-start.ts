@@ -1,10 +1,10 @@
-import type { Transition } from '@varve/table-core';
+import type { Transition, TryWatcher } from '@varve/table-core';
 import type { FileDescriber } from './describer.js';
 import type { LogStore } from './log-store.js';
 
 /** Lets a store get a Delta version ready, unseen, while its commit is being stored. It serves one write. */
-export class HeadStart {
-  readonly #releases: Promise<(() => Promise<void>) | undefined>[] = [];
+export class HeadStart implements TryWatcher {
+  #staged: Promise<(() => Promise<void>) | undefined> | undefined;
 
   /** `isNext` tells whether this process is likely to publish a version, with no other before it. */
   constructor(
@@ -13,17 +13,19 @@ export class HeadStart {
     private readonly isNext: (transition: Transition) => boolean,
   ) {}
 
-  /** The commit may yet lose its number. A failure here is ignored, since publishing meets it again. */
-  take(transition: Transition): void {
+  /** A failure here is ignored, since publishing meets it again. */
+  begin(transition: Transition): void {
     if (!this.store.anticipates || !this.isNext(transition)) return;
-    const staged = this.describer
+    this.#staged = this.describer
       .commit(transition)
-      .then((bytes) => this.store.anticipate(transition.commit.version, bytes));
-    this.#releases.push(staged.catch(() => undefined));
+      .then((bytes) => this.store.anticipate(transition.commit.version, bytes))
+      .catch(() => undefined);
   }
 
-  /** Drops whatever was not published. */
-  async end(): Promise<void> {
-    for (const release of this.#releases) await (await release)?.();
+  /** Drops the version unless it was published. That of a lost try may hold bounds which a PURGE has since removed. */
+  async drop(): Promise<void> {
+    const release = await this.#staged;
+    this.#staged = undefined;
+    await release?.();
   }
 }

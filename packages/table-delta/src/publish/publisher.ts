@@ -55,7 +55,7 @@ export class DeltaPublisher {
     return newest < 0 ? undefined : newest;
   }
 
-  /** The caller ends it, once it has published its commit or has none. */
+  /** The caller drops it, once it has published its commit or has none. */
   headStart(): HeadStart {
     const isNext = ({ before, after }: Transition): boolean =>
       before.version === this.#published && after.deltaViewOffSince === undefined;

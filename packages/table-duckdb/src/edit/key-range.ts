@@ -63,10 +63,10 @@ export async function surveyKeys(
   const tests = conditions.map((condition) => `bool_and(${condition}) IS NOT FALSE`);
   const parts = searched.map(({ field, source }) => ({ field, sql: source.name }));
   const hasDigests = searched.length > 0 && searched.every(comparesAsIs);
-  // These are all the digests if the rows are few enough, and take little memory if they are not.
-  const least = hasDigests ? `min(${digestSql(parts)}, ${MOST_PROBES})` : 'NULL';
+  // Unlike `list`, this takes little memory however many the rows are.
+  const all = `CASE WHEN count(*) <= ${MOST_PROBES} THEN min(${digestSql(parts)}, ${MOST_PROBES}) END`;
   const result = await connection.run(
-    `SELECT [${ends.join(', ')}], count(*)::DOUBLE, [${tests.join(', ')}], ${least} FROM ${rows}`,
+    `SELECT [${ends.join(', ')}], count(*)::DOUBLE, [${tests.join(', ')}], ${hasDigests ? all : 'NULL'} FROM ${rows}`,
   );
   // DuckDB's own reader would drop a byte order mark from the start of a key.
   const [texts, count, always, found] = (await readRows(connection, result))[0] as [

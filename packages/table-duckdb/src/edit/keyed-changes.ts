@@ -94,12 +94,10 @@ export class KeyedChanges {
       outcome = connection.uniqueName('outcome');
       await connection.run(`CREATE TEMP TABLE ${outcome} AS ${this.#lastOfEachKey(judged, columns, kept)}`);
     }
-    const { tallies, ...taken } = await readOutcomes(
-      connection,
-      outcome,
-      sequence.length > 0 ? judged : undefined,
+    const { tallies, ...taken } = await readOutcomes(connection, outcome, sequence.length > 0 ? judged : undefined, {
       byRow,
-    );
+      changes: this.survey.rows,
+    });
 
     const label = `'The row with ' || ${describeKey(key.map(({ stored, staged }) => [stored.name, `new${staged.id}`]))}`;
     const given = ({ stored, staged }: Column): string =>
@@ -122,7 +120,7 @@ export class KeyedChanges {
 
     const updates = where(`${FILE_COLUMN} IS NOT NULL AND NOT ${DELETE}`);
     edit.delete(target, taken.deleted);
-    if (any('updated')) await edit.update(target, taken.updated, rowsOf(updates, oldValue));
+    await edit.update(target, taken.updated, rowsOf(updates, oldValue));
     if (any('inserted')) await edit.insert(rowsOf(where(`${FILE_COLUMN} IS NULL AND NOT ${DELETE}`), defaultValue));
     if (any('tombstones')) {
       const items = [...new Set([...key, ...sequence])].map(

@@ -8,7 +8,7 @@ export type Positions = ReadonlyMap<number, Uint32Array>;
 export async function readPositions(connection: Connection, table: string): Promise<Positions> {
   const result = await connection.run(`SELECT ${FILE_COLUMN}::UINTEGER, ${ROW_COLUMN}::UINTEGER FROM ${table}`);
   const chunks: Uint32Array[][] = [];
-  for await (const chunk of uint32Chunks(result)) chunks.push(chunk);
+  for await (const chunk of uint32Chunks(connection, result)) chunks.push(chunk);
   return gatherPositions(chunks);
 }
 

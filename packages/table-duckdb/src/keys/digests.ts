@@ -52,7 +52,7 @@ export async function readDigests(connection: Connection, from: string, parts: K
   const result = await connection.run(`SELECT ${hashSql(parts)} FROM ${from} WHERE ${isWholeSql(parts)}`);
   const digests = new Uint32Array(2 * result.rowCount);
   let filled = 0;
-  for await (const [words] of uint32Chunks(result)) {
+  for await (const [words] of uint32Chunks(connection, result)) {
     digests.set(words!, filled);
     filled += words!.length;
   }

@@ -69,8 +69,9 @@ export class KeyIndex {
     { fields, digests }: KeyProbe,
     files: readonly File[],
   ): Promise<Located<File>[]> {
-    const candidates = files.filter(this.#small.mayHold({ fields, digests }));
-    const segments = [...new Set(candidates.map(({ segment }) => segment))];
+    const segments = this.#small.mayHold([...new Set(files.map(({ segment }) => segment))], { fields, digests });
+    const searched = new Set(segments);
+    const candidates = files.filter(({ segment }) => searched.has(segment));
     const hits: Hits = new Map();
     const search = (run: Run, count: number, pageNumbered: (number: number) => Uint32Array): void => {
       const entries: IndexEntry[][] = [];

@@ -46,7 +46,8 @@ export async function digestRows(
     const whole = batch.map(({ segment, file: { deletes: _deletes, ...file } }) => ({ segment, file }));
     const keys = await scanKeys(connection, localFiles, slice, fields, whole);
     const sql = `SELECT ${FILE_COLUMN}::UINTEGER, ${ROW_COLUMN}::UINTEGER, ${items} FROM ${keys}`;
-    for await (const [file, row, ...columns] of uint32Chunks(await connection.run(sql, { phase: 'indexing' }))) {
+    const result = await connection.run(sql, { phase: 'indexing' });
+    for await (const [file, row, ...columns] of uint32Chunks(connection, result)) {
       columns.forEach((words, index) => {
         const array = arrays[index]!;
         for (let at = 0; at < file!.length; at++) {

@@ -1,5 +1,4 @@
 import type { Connection, LocalFiles } from '@varve/engine';
-import type { ScannedFile } from '@varve/query';
 import { sumOf, type Field, type NewSegment, type Segment } from '@varve/table-model';
 import { LRUCache } from 'lru-cache';
 import { inKeyOrder, lowWords, type KeyProbe } from './digests.js';
@@ -61,13 +60,13 @@ export class SmallIndexes {
     if (isSmall(segment)) this.#foreseen.set(segment.uuid + cacheKeyOf(fields), new Set(lowWords(digests)));
   }
 
-  /** A test that a file fails only if its segment was foreseen to have none of the probe's keys. */
-  mayHold({ fields, digests }: KeyProbe): (file: ScannedFile) => boolean {
+  /** The segments, without those that were foreseen to have none of the probe's keys. */
+  mayHold(segments: readonly Segment[], { fields, digests }: KeyProbe): Segment[] {
     const [sought, key] = [lowWords(digests), cacheKeyOf(fields)];
-    return ({ segment }) => {
-      const foreseen = this.#foreseen.get(segment.uuid + key);
+    return segments.filter(({ uuid }) => {
+      const foreseen = this.#foreseen.get(uuid + key);
       return !foreseen || sought.some((low) => foreseen.has(low));
-    };
+    });
   }
 
   clear(): void {

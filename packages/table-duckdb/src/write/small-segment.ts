@@ -1,6 +1,7 @@
 import { requestFor, SMALL_FILE, type EncodedRow, type LocalFiles } from '@varve/engine';
 import { checksum, type TableStorage } from '@varve/table-core';
 import { sumOf, type Bounds, type NewSegment, type Schema } from '@varve/table-model';
+import type * as Writer from 'hyparquet-writer';
 import { plainColumn, type PlainColumn } from './plain-columns.js';
 import { finishSegment, partName, type SegmentIdentity } from './store-segment.js';
 
@@ -18,7 +19,7 @@ export interface SmallFile {
 const MOST_CELLS = 4096;
 
 /** Loaded at its first use, and kept, since each `import()` resolves the name again. */
-let writer: Promise<typeof import('hyparquet-writer')> | undefined;
+let writer: Promise<typeof Writer> | undefined;
 
 /** One or more rows as a Snappy file, or `undefined` if they need DuckDB: to sort, split, nest or fill them, or for their size. */
 export async function encodeSmall(schema: Schema, rows: readonly EncodedRow[]): Promise<SmallFile | undefined> {
