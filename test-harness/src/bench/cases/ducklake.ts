@@ -137,8 +137,9 @@ export async function* tpch(bench: Bench): AsyncGenerator<Finding> {
       answers.add(JSON.stringify(rows.map((row) => row.map(roundedIfNumber))));
       return ms;
     };
+    // The first run verifies the columns, which the benchmark of verification measures.
     const ms = await inTurn(
-      { rounds: 3 },
+      { warmUps: 1, rounds: 5 },
       {
         varve: asking(() => rivals.varve.query({ url: urls.varve, sql })),
         duckLake: asking(() => rivals.duckLake.query({ url: urls.duckLake, sql })),
