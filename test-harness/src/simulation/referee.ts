@@ -108,7 +108,9 @@ export class Referee {
 
   #tableCommit(folder: Path, record: Commit, senders: readonly Call[]): void {
     const { operation, version } = record;
-    const call = senders.find((sender) => sender.operation.commits === operation);
+    const call = this.#undoesView(record, senders)
+      ? undefined
+      : senders.find((sender) => sender.operation.commits === operation);
     const wasNamed = this.model.moments.some(({ entries }) =>
       entries.some((entry) => entry.kind === 'table' && entry.folder === folder),
     );
@@ -124,6 +126,12 @@ export class Referee {
     this.model.commit(folder, record, call?.operation.effect);
     const purge = record.change.cleanUp?.purge && senders.findLast((sender) => sender.operation.erases);
     if (purge) this.#erased.set(folder, this.#droppedBefore(purge, folder));
+  }
+
+  /** Whether a CREATE takes back its view, which has no name. Its client may be running a DROP of another view meanwhile. */
+  #undoesView({ change: { dropAggregate: view } }: Commit, senders: readonly Call[]): boolean {
+    if (view === undefined || this.model.now.entries.some(({ id }) => id === view)) return false;
+    return senders.some((sender) => this.#viewMadeBy(sender) === view);
   }
 
   #droppedBefore({ firstMoment }: Call, folder: Path): string[] {
