@@ -146,3 +146,36 @@ test.each([
   expect(a.faults.hits).toBe(2);
   await expectNowhere(warehouse, 'hunter2');
 });
+
+test.each([
+  'DELETE FROM t WHERE k NOT IN (SELECT max(k) FROM t)',
+  'UPDATE t SET k = k + (SELECT max(k) FROM t)',
+  'INSERT INTO t SELECT k + 100 FROM u',
+  'INSERT INTO t VALUES ((SELECT sum(k) FROM t)) RETURNING k',
+  'MERGE INTO t USING u ON t.k = u.k WHEN NOT MATCHED THEN INSERT VALUES (u.k)',
+  'CREATE OR REPLACE TABLE t AS SELECT k + 100 AS k FROM t',
+  'ALTER TABLE t ALTER COLUMN k TYPE VARCHAR USING k + 100',
+])('%s runs wholly before or wholly after its tables swap names', async (statement) => {
+  const script = 'CREATE TABLE t AS FROM range(1, 3) r(k); CREATE TABLE u AS FROM range(11, 13) r(k)';
+  const swap = 'ALTER TABLE t RENAME TO x; ALTER TABLE u RENAME TO t; ALTER TABLE x RENAME TO u';
+  const rowsIn = async ({ lake }) =>
+    (await lake.sql('SELECT (SELECT list(k ORDER BY k) FROM t) AS t, (SELECT list(k ORDER BY k) FROM u) AS u')).rows;
+  const [{ a: before }, { a: after }] = [await prepared(script), await prepared(script)];
+  const calls = await before.faults.during(() => before.sql(statement));
+  await before.sql(swap);
+  await after.sql(`${swap}; ${statement}`);
+  const serial = [await rowsIn(before), await rowsIn(after)];
+
+  const reads = calls.findIndex(({ method }) => method === 'write');
+  expect(reads).toBeGreaterThan(2);
+  for (let step = 0; step <= reads; step++) {
+    const { a, another } = await prepared(script);
+    const pause = a.faults.pause(nthCall(step));
+    const running = a.sql(statement);
+    await pause.reached;
+    await (await another()).sql(swap);
+    pause.resume();
+    await running;
+    expect(serial, `paused at call ${step}`).toContainEqual(await rowsIn(a));
+  }
+});

@@ -38,6 +38,7 @@ import { notATable } from '../tables/registry.js';
 import type { TableColumn } from '../types/table.js';
 import { INFORMATION_SCHEMA, informationSchema, type Described } from './information-schema.js';
 import type { Scope } from './scope.js';
+import { checkTarget } from './target.js';
 
 /** What one run of a statement reads: one state of the catalog, and one snapshot of each table, the newest when first needed. */
 export class Reads {
@@ -51,7 +52,7 @@ export class Reads {
   /** A write reads its own table as of the snapshot that it will commit on. */
   constructor(
     private readonly scope: Scope,
-    private readonly own?: { readonly table: ManagedTable; readonly base: Snapshot },
+    private readonly own?: { readonly entry: TableEntry; readonly table: ManagedTable; readonly base: Snapshot },
   ) {
     if (own) this.#heads.set(own.table, own.base);
   }
@@ -200,7 +201,11 @@ export class Reads {
   }
 
   #pin(): Promise<CatalogState> {
-    return (this.#pinning ??= this.scope.tables.catalog.refresh().then((newest) => this.#stateToRead(newest)));
+    return (this.#pinning ??= this.scope.tables.catalog.refresh().then(async (newest) => {
+      const state = await this.#stateToRead(newest);
+      if (this.own) checkTarget(state, this.own.entry);
+      return state;
+    }));
   }
 
   /** A write has taken its own table's snapshot first, so it must not see the names or tables of a transaction that this lacks. */

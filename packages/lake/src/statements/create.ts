@@ -81,7 +81,7 @@ async function replace(statement: Create, entry: TableEntry, scope: Scope): Prom
   const { snapshot, commit } = await writeRows(table, scope.call, (attempt) =>
     scope.withConnection(async (connection) => {
       const { base } = attempt;
-      const reads = new Reads(scope, { table, base });
+      const reads = new Reads(scope, { entry, table, base });
       const { sql, ...defined } = await define(statement, connection, reads, base.schemas);
       const schema = unlessSameSchema(base, defined.schema);
       const segment =

@@ -2,6 +2,7 @@ import { throwIfAborted, VarveError } from '@varve/fs-core';
 import { parseScript, type Statement } from '@varve/sql';
 import { Operation } from '../session/operation.js';
 import { Scope, type Script } from '../session/scope.js';
+import { untilTargetStays } from '../session/target.js';
 import type { StatementResult } from '../types/results.js';
 import { createStatements } from './create.js';
 import { databaseStatements } from './databases.js';
@@ -86,7 +87,8 @@ export async function* runScript(
 function execute(statement: Statement, scope: Scope): Promise<StatementResult> {
   const { caller, call } = scope;
   const executor = EXECUTORS[statement.kind] as (statement: Statement, scope: Scope) => Promise<StatementResult>;
-  const run = (): Promise<StatementResult> => unlessReplayed(statement, scope, () => executor(statement, scope));
+  const run = (): Promise<StatementResult> =>
+    untilTargetStays(scope, () => unlessReplayed(statement, scope, () => executor(statement, scope)));
   if (statement.kind === 'commit' || statement.kind === 'rollback') return run();
   if (isHousekeeping(statement)) caller.checkOutsideTransaction();
   return onlyReads(statement) ? caller.run(run) : caller.write(call, run);
