@@ -155,6 +155,8 @@ test.each([
   'MERGE INTO t USING u ON t.k = u.k WHEN NOT MATCHED THEN INSERT VALUES (u.k)',
   'CREATE OR REPLACE TABLE t AS SELECT k + 100 AS k FROM t',
   'ALTER TABLE t ALTER COLUMN k TYPE VARCHAR USING k + 100',
+  'RESTORE TABLE t TO VERSION AS OF (SELECT if(min(k) = 1, 1, 0) FROM t)',
+  "DELETE FROM TABLE t WHERE SEGMENT.STARTTIME BEFORE (SELECT if(min(k) = 1, '1970-01-01', '2999-01-01') FROM t)",
 ])('%s runs wholly before or wholly after its tables swap names', async (statement) => {
   const script = 'CREATE TABLE t AS FROM range(1, 3) r(k); CREATE TABLE u AS FROM range(11, 13) r(k)';
   const swap = 'ALTER TABLE t RENAME TO x; ALTER TABLE u RENAME TO t; ALTER TABLE x RENAME TO u';
@@ -166,9 +168,9 @@ test.each([
   await after.sql(`${swap}; ${statement}`);
   const serial = [await rowsIn(before), await rowsIn(after)];
 
-  const reads = calls.findIndex(({ method }) => method === 'write');
-  expect(reads).toBeGreaterThan(2);
-  for (let step = 0; step <= reads; step++) {
+  const lastStep = calls.findIndex(({ method }, at) => method === 'write' || at === calls.length - 1);
+  expect(lastStep).toBeGreaterThan(1);
+  for (let step = 0; step <= lastStep; step++) {
     const { a, another } = await prepared(script);
     const pause = a.faults.pause(nthCall(step));
     const running = a.sql(statement);
@@ -179,3 +181,20 @@ test.each([
     expect(serial, `paused at call ${step}`).toContainEqual(await rowsIn(a));
   }
 });
+
+test.each(['CREATE OR REPLACE TABLE t', 'CREATE TABLE IF NOT EXISTS t'])(
+  '%s makes the table if the name is given up just after it was found taken',
+  async (create) => {
+    const { a, another } = await prepared(TABLE);
+    const pause = a.faults.pause(nthCall(1, callTo('read', /^_catalog\/commits/)));
+    const creating = a.sql(`${create} (fresh INT)`);
+    await pause.reached;
+    await (await another()).sql('ALTER TABLE t RENAME TO old');
+    pause.resume();
+    await creating;
+    expect((await a.lake.sql('FROM t, old')).columns.map(({ name }) => name)).toEqual(['fresh', 'k']);
+    expect(await errorOf(a.sql(`${create}2 (twice INT, twice INT)`))).toMatchObject({
+      message: expect.stringContaining('twice'),
+    });
+  },
+);

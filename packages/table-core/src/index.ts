@@ -13,6 +13,7 @@ export {
   findDatabase,
   findEntry,
   foldersIn,
+  NameTaken,
   nameTaken,
   preAggregatesOf,
   putEntry,

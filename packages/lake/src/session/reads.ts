@@ -49,10 +49,11 @@ export class Reads {
   readonly #describing = new Set<string>();
   readonly #used = new Set<ManagedTable>();
 
-  /** A write reads its own table as of the snapshot that it will commit on. */
+  /** A write names its `target`, and reads that table as of the snapshot that it will commit on, if it has one yet. */
   constructor(
     private readonly scope: Scope,
-    private readonly own?: { readonly entry: TableEntry; readonly table: ManagedTable; readonly base: Snapshot },
+    private readonly target?: TableEntry,
+    private readonly own?: { readonly table: ManagedTable; readonly base: Snapshot },
   ) {
     if (own) this.#heads.set(own.table, own.base);
   }
@@ -203,7 +204,7 @@ export class Reads {
   #pin(): Promise<CatalogState> {
     return (this.#pinning ??= this.scope.tables.catalog.refresh().then(async (newest) => {
       const state = await this.#stateToRead(newest);
-      if (this.own) checkTarget(state, this.own.entry);
+      if (this.target) checkTarget(state, this.target);
       return state;
     }));
   }

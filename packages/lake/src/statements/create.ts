@@ -1,11 +1,18 @@
 import { columnsOf, conform, evaluateDefault, type Connection } from '@varve/engine';
-import { hasCode } from '@varve/fs-core';
 import type { StatementOf } from '@varve/sql';
-import { displayName, replaceTable, unlessSameSchema, type QualifiedName, type TableEntry } from '@varve/table-core';
+import {
+  displayName,
+  NameTaken,
+  replaceTable,
+  unlessSameSchema,
+  type QualifiedName,
+  type TableEntry,
+} from '@varve/table-core';
 import { encodeSegment, fileOptions, withConstraints } from '@varve/table-duckdb';
 import { createSchema, liveRows, setProperties, type ColumnDefinition, type Schema } from '@varve/table-model';
 import { Reads } from '../session/reads.js';
 import type { Scope } from '../session/scope.js';
+import { targetMoved } from '../session/target.js';
 import type { StatementResult } from '../types/results.js';
 import { createFilled } from '../writes/create-filled.js';
 import { writeRows } from '../writes/write-rows.js';
@@ -22,10 +29,11 @@ async function create(statement: Create, scope: Scope): Promise<StatementResult>
     await tables.checkFree(name);
     return await createNew(statement, name, scope);
   } catch (error) {
-    if (statement.ifExists === 'fail' || !hasCode(error, 'ALREADY_EXISTS')) throw error;
+    if (statement.ifExists === 'fail' || !(error instanceof NameTaken)) throw error;
     const holder = await tables.holderOf(name);
-    if (holder && statement.ifExists === 'ignore') return done(`Table ${displayName(name)} already exists`);
-    if (holder?.kind !== 'table') throw error;
+    if (!holder) throw targetMoved(name);
+    if (statement.ifExists === 'ignore') return done(`Table ${displayName(name)} already exists`);
+    if (holder.kind !== 'table') throw error;
     return replace(statement, holder, scope);
   }
 }
@@ -81,7 +89,7 @@ async function replace(statement: Create, entry: TableEntry, scope: Scope): Prom
   const { snapshot, commit } = await writeRows(table, scope.call, (attempt) =>
     scope.withConnection(async (connection) => {
       const { base } = attempt;
-      const reads = new Reads(scope, { entry, table, base });
+      const reads = new Reads(scope, entry, { table, base });
       const { sql, ...defined } = await define(statement, connection, reads, base.schemas);
       const schema = unlessSameSchema(base, defined.schema);
       const segment =

@@ -19,7 +19,7 @@ export const retypeStatements: Executors<'retypeColumn'> = {
 
         const items = schema.fields.map((each) => (each === field ? `(${using.text}\n)` : identifier(each.name)));
         const text = `SELECT ${items.join(', ')} FROM ${identifier(entry.database)}.${identifier(entry.name)}`;
-        const source = await new Reads(scope, { entry, table, base }).rowsOf(connection, { text });
+        const source = await new Reads(scope, entry, { table, base }).rowsOf(connection, { text });
         const rows = { sql: conform(source, schema, { by: 'position' }), schema };
         const segment = await table.rows.writeSegment(attempt, connection, rows, await attempt.beginLoad());
         if (liveRows(segment ? [segment] : []) !== liveRows(base.segments)) {

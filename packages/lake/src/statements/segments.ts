@@ -29,11 +29,11 @@ export const segmentStatements: Executors<'showSegments' | 'deleteSegments' | 'c
   },
 
   async deleteSegments({ table: name, which, text }, scope) {
-    const { table } = await scope.open(name);
+    const { entry, table } = await scope.open(name);
     let choose: (head: Snapshot) => Segment[];
     if ('ids' in which) choose = (head) => requireWholeSegments(head, segmentIds(which.ids));
     else {
-      const time = await timeOf(scope, which.startedBefore);
+      const time = await timeOf(scope, entry, which.startedBefore);
       choose = (head) => segmentsStartedBefore(head, time);
     }
     const propose = (head: Snapshot): Proposal | undefined => {

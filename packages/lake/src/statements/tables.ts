@@ -41,8 +41,8 @@ export const tableStatements: Executors<
     const { entry, table, head } = await scope.open(statement.table);
     const at =
       statement.by === 'version'
-        ? { version: await versionOf(scope, statement.value) }
-        : { timestamp: await timeOf(scope, statement.value) };
+        ? { version: await versionOf(scope, entry, statement.value) }
+        : { timestamp: await timeOf(scope, entry, statement.value) };
     const version = await versionAt(table.log, head, at);
     const { snapshot } = await restoreTable(table, version, scope.call);
     return done(`Table ${displayName(entry)} restored as of ${version}`, { version: snapshot.version });

@@ -35,7 +35,7 @@ export async function runWriteStatement(
   let returned: StoredRows | undefined;
   const committed = await steps.commit(table, scope.call, async (attempt) => {
     const prepare = async (connection: Connection): Promise<Draft | undefined> => {
-      const reads = new Reads(scope, { entry, table, base: attempt.base });
+      const reads = new Reads(scope, entry, { table, base: attempt.base });
       const sql = inStatement(statement, entry, reads.forEdit(connection, table));
       const outcome = await steps.prepare(table, { attempt, connection, reads, sql });
       returned = outcome.returned;

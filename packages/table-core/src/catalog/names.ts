@@ -94,9 +94,12 @@ export function putEntry(state: CatalogState, entry: CatalogEntry): NameChange {
   return { put: { ...entry, database } };
 }
 
+/** Tells a taken name in the catalog from others that may already exist, such as a column's. */
+export class NameTaken extends VarveError {}
+
 export function nameTaken(holder: CatalogEntry): VarveError {
   const message = `${ENTRY_KINDS[holder.kind]} "${displayName(holder)}" already exists. Choose another name.`;
-  return new VarveError('ALREADY_EXISTS', message);
+  return new NameTaken('ALREADY_EXISTS', message);
 }
 
 export const ENTRY_KINDS: Readonly<Record<CatalogEntry['kind'], string>> = {
