@@ -2,9 +2,8 @@
 // write by the old names and read by the new ones. It has changed nothing by then, so it starts again from the name.
 import { VarveError } from '@varve/fs-core';
 import { displayName, findEntry, type CatalogState, type QualifiedName, type TableEntry } from '@varve/table-core';
+import { restarting } from './restarts.js';
 import type { Scope } from './scope.js';
-
-const RESTARTS = 20;
 
 class TargetMoved extends VarveError {}
 
@@ -20,13 +19,6 @@ export function checkTarget(state: CatalogState, target: TableEntry): void {
 }
 
 /** Runs a statement, and again each time that its target has moved. */
-export async function untilTargetStays<T>(scope: Scope, run: () => Promise<T>): Promise<T> {
-  for (let restarts = 0; ; restarts++) {
-    try {
-      return await run();
-    } catch (error) {
-      if (restarts === RESTARTS || !(error instanceof TargetMoved)) throw error;
-      await scope.close();
-    }
-  }
+export function untilTargetStays<T>(scope: Scope, run: () => Promise<T>): Promise<T> {
+  return restarting(scope, run, (error) => error instanceof TargetMoved);
 }

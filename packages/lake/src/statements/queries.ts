@@ -1,11 +1,9 @@
 import { markReadOnly } from '@varve/engine';
 import { queryError, streamQuery, type BoundScan, type QueryStream } from '@varve/query';
 import { Reads } from '../session/reads.js';
+import { restarting } from '../session/restarts.js';
 import type { Scope } from '../session/scope.js';
 import { count, done, listing, type Executors } from './results.js';
-
-/** How often a query starts again because a forced clean-up took its files. */
-const RESTARTS = 20;
 
 export const queryStatements: Executors<'query' | 'explain' | 'setTimeZone'> = {
   query: ({ query }, scope) =>
@@ -34,16 +32,10 @@ export const queryStatements: Executors<'query' | 'explain' | 'setTimeZone'> = {
 };
 
 /** Runs `read` again if a clean-up outruns it. */
-export async function reading<T>(scope: Scope, read: (reads: Reads) => Promise<T>): Promise<T> {
-  for (let restarts = 0; ; restarts++) {
-    const reads = new Reads(scope);
-    try {
-      return await read(reads);
-    } catch (error) {
-      if (restarts === RESTARTS || !(await reads.outrunBy(error))) throw error;
-      await scope.close();
-    }
-  }
+export function reading<T>(scope: Scope, read: (reads: Reads) => Promise<T>): Promise<T> {
+  let reads: Reads;
+  const run = (): Promise<T> => read((reads = new Reads(scope)));
+  return restarting(scope, run, (error) => reads.outrunBy(error));
 }
 
 /** Waits for the first rows, so that most failures come before any result does. */
