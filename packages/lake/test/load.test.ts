@@ -174,3 +174,14 @@ test('no part of a table is loaded or added, since its files still hold the dele
     message: expect.stringContaining('memory://delta holds a Delta Lake'),
   });
 });
+
+test.each([`1 AS "É", 2 AS "é"`, `{"É": 1, "é": 2} AS s`])(
+  'a load that cannot create its table from SELECT %s names the columns that clash',
+  async (columns) => {
+    await lake.sql(`COPY (SELECT ${columns}) TO 'memory://out/clash.parquet' (OVERWRITE)`);
+    await expect(lake.load('clash', 'memory://out/clash.parquet')).rejects.toMatchObject({
+      code: 'ALREADY_EXISTS',
+      message: expect.stringContaining('"é" is the same'),
+    });
+  },
+);

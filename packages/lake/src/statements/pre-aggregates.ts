@@ -1,7 +1,7 @@
-import { hasCode, VarveError } from '@varve/fs-core';
+import { VarveError } from '@varve/fs-core';
 import { defineAggregate, describeDefinition, parseDefinition } from '@varve/pre-aggregates';
 import type { TableName } from '@varve/sql';
-import { displayName, ENTRY_KINDS, type TableEntry } from '@varve/table-core';
+import { displayName, ENTRY_KINDS, NameTaken, type TableEntry } from '@varve/table-core';
 import { schemaOf } from '@varve/table-model';
 import type { Scope } from '../session/scope.js';
 import { preAggregateSize } from '../tables/inspect.js';
@@ -26,7 +26,7 @@ export const preAggregateStatements: Executors<'createPreAggregate' | 'dropPreAg
       const { version } = await createPreAggregate(tables, name, source, defined, scope.call);
       return done(`Materialized view ${displayName(name)} created`, { version });
     } catch (error) {
-      if (!ifNotExists || !hasCode(error, 'ALREADY_EXISTS')) throw error;
+      if (!ifNotExists || !(error instanceof NameTaken)) throw error;
       return done(`${displayName(name)} already exists`);
     }
   },

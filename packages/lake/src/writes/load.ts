@@ -1,6 +1,6 @@
 import { columnsOf, conform } from '@varve/engine';
-import { hasCode, VarveError } from '@varve/fs-core';
-import { addRows, type QualifiedName } from '@varve/table-core';
+import { VarveError } from '@varve/fs-core';
+import { addRows, NameTaken, type QualifiedName } from '@varve/table-core';
 import { encodeSegment, fileOptions, fit } from '@varve/table-duckdb';
 import { createSchema, liveRows, newSchema, schemaOf } from '@varve/table-model';
 import type { Mounts } from '../locations/mounts.js';
@@ -38,7 +38,7 @@ export async function load(
     return await loadNew(tables, name, read, key, options);
   } catch (error) {
     // Another load made the table first.
-    if (!hasCode(error, 'ALREADY_EXISTS')) throw error;
+    if (!(error instanceof NameTaken)) throw error;
     return loadInto((await tables.open(name)).table, read, key, options);
   }
 }
