@@ -209,3 +209,13 @@ test('a bad or unknown log is an error that says why', async () => {
   await put(logName(10 ** 15), lines({}));
   await refuses(ALL, 'BAD_FILE', 'lacks some of the commits');
 });
+
+test('a table that is named like a file, and has lost its log, is not taken for that file', async () => {
+  const backend = memoryBackend();
+  const { sql, refuses } = await folderOf({ a: ONE, [logName(0)]: lines(...head(), add('a', ONE)) }, backend);
+  const file = join(await scratchFolder(), 'other.csv');
+  await writeFile(file, 'id\n999\n');
+  await sql(`CREATE FOREIGN TABLE "${file}" $here`);
+  await backend.fs.delete([`_outside/${logName(0)}`]);
+  await refuses(`FROM "${file}"`, 'NOT_FOUND', 'no Delta log');
+});

@@ -15,6 +15,7 @@ export {
   foldersIn,
   NameTaken,
   nameTaken,
+  NameUnknown,
   preAggregatesOf,
   putEntry,
   requireDatabase,

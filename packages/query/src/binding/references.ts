@@ -1,6 +1,6 @@
 import type { Connection } from '@varve/engine';
 import { hasCode, messageOf, VarveError } from '@varve/fs-core';
-import { displayName } from '@varve/table-core';
+import { displayName, NameUnknown } from '@varve/table-core';
 import { foldName } from '@varve/table-model';
 import type { PointInTime, Relation, RelationReference, Resolver } from '../relations/relation.js';
 import { evaluate, plainValue } from '../syntax/evaluate.js';
@@ -68,7 +68,7 @@ async function resolve(reference: RelationReference, context: Context): Promise<
     return await context.resolver(reference);
   } catch (error) {
     const isPlainName = reference.kind === 'table' && reference.database === undefined && !reference.at;
-    if (!isPlainName || !namesFile(reference.name) || !hasCode(error, 'NOT_FOUND', 'INVALID_ARGUMENT')) throw error;
+    if (!isPlainName || !namesFile(reference.name) || !(error instanceof NameUnknown)) throw error;
     if (await context.allowsFile(reference.name)) return undefined;
     throw localFilesRefused(`There is no table "${reference.name}", so the query would read a file`);
   }

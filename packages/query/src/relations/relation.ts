@@ -70,7 +70,7 @@ export type RelationReference =
 
 /**
  * Called once for each distinct reference, one call at a time, while the connection is idle. Returns `undefined` for a
- * temporary table or view of the connection, and rejects `NOT_FOUND` for a name that is unknown.
+ * temporary table or view of the connection, and rejects with `NameUnknown` for a name that nothing has.
  */
 export type Resolver = (reference: RelationReference) => Promise<Relation | undefined>;
 

@@ -24,7 +24,7 @@ export function requireDatabase(state: CatalogState, name: string): string {
   const database = findDatabase(state, name);
   if (database !== undefined) return database;
   const remedy = didYouMean(name, state.databases) || ' SHOW DATABASES lists those that do.';
-  throw new VarveError('NOT_FOUND', `Database "${name}" does not exist.${remedy}`);
+  throw new NameUnknown('NOT_FOUND', `Database "${name}" does not exist.${remedy}`);
 }
 
 export function entriesIn(state: CatalogState, database: string): CatalogEntry[] {
@@ -60,6 +60,9 @@ export function foldersIn({ entries, dropped }: CatalogState): Set<Path> {
   return new Set(tables.flatMap((entry) => (entry.kind === 'table' ? entry.folder : [])));
 }
 
+/** Tells a name that the catalog lacks from other things that may be missing, such as a table's files. */
+export class NameUnknown extends VarveError {}
+
 export function entryNotFound(state: CatalogState, wanted: QualifiedName): VarveError {
   const others = entriesIn(state, wanted.database)
     .map((entry) => entry.name)
@@ -68,7 +71,7 @@ export function entryNotFound(state: CatalogState, wanted: QualifiedName): Varve
   const remedy = isDropped
     ? ' It was dropped, and UNDROP TABLE brings it back.'
     : didYouMean(wanted.name, others) || ' SHOW TABLES lists those that do.';
-  return new VarveError('NOT_FOUND', `Table "${displayName(wanted)}" does not exist.${remedy}`);
+  return new NameUnknown('NOT_FOUND', `Table "${displayName(wanted)}" does not exist.${remedy}`);
 }
 
 const LONGEST_NAME = 255;

@@ -3,10 +3,10 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { columnsOf, describeQuery, Engine, FileCache, sqlType } from '@varve/engine';
-import { systemRuntime, VarveError } from '@varve/fs-core';
+import { systemRuntime } from '@varve/fs-core';
 import { memoryBackend } from '@varve/fs-memory';
 import { bindQuery, streamQuery } from '@varve/query';
-import { checksum, encodeDeleteDelta, SegmentReader } from '@varve/table-core';
+import { checksum, encodeDeleteDelta, NameUnknown, SegmentReader } from '@varve/table-core';
 import { alterSchema, createSchema, TableLayout } from '@varve/table-model';
 import { afterAll } from 'vitest';
 import { tableRelation } from '../../src/scan/table-scan.js';
@@ -87,7 +87,7 @@ export async function run(connection, tables, sql, params = undefined, options =
 export function byName(tables) {
   return async ({ database = 'default', name }) => {
     const key = (database.toLowerCase() === 'default' ? name : `${database}.${name}`).toLowerCase();
-    if (!(key in tables)) throw new VarveError('NOT_FOUND', `There is no table ${key}.`);
+    if (!(key in tables)) throw new NameUnknown('NOT_FOUND', `There is no table ${key}.`);
     return tables[key]?.relation?.() ?? tables[key];
   };
 }
