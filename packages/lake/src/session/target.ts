@@ -1,7 +1,14 @@
 // A write finds its table by name before it reads. If names have moved in between, as when two tables swap theirs, it would
 // write by the old names and read by the new ones. It has changed nothing by then, so it starts again from the name.
-import { VarveError } from '@varve/fs-core';
-import { displayName, findEntry, type CatalogState, type QualifiedName, type TableEntry } from '@varve/table-core';
+import { hasCode, VarveError } from '@varve/fs-core';
+import {
+  displayName,
+  findEntry,
+  type CatalogEntry,
+  type CatalogState,
+  type QualifiedName,
+  type TableEntry,
+} from '@varve/table-core';
 import { restarting } from './restarts.js';
 import type { Scope } from './scope.js';
 
@@ -16,6 +23,14 @@ export function targetMoved(name: QualifiedName): VarveError {
 /** Rejects unless the table that a statement writes still has its name in the state that the statement reads. */
 export function checkTarget(state: CatalogState, target: TableEntry): void {
   if (findEntry(state, target)?.id !== target.id) throw targetMoved(target);
+}
+
+/** Makes a statement start again if it found something missing, and its target no longer has its name. */
+export function blamingMove(scope: Scope, target: CatalogEntry): (error: unknown) => Promise<never> {
+  return async (error) => {
+    const hasMoved = hasCode(error, 'NOT_FOUND') && (await scope.tables.holderOf(target))?.id !== target.id;
+    throw hasMoved ? targetMoved(target) : error;
+  };
 }
 
 /** Runs a statement, and again each time that its target has moved. */

@@ -12,7 +12,7 @@ import { encodeSegment, fileOptions, withConstraints } from '@varve/table-duckdb
 import { createSchema, liveRows, setProperties, type ColumnDefinition, type Schema } from '@varve/table-model';
 import { Reads } from '../session/reads.js';
 import type { Scope } from '../session/scope.js';
-import { targetMoved } from '../session/target.js';
+import { blamingMove, targetMoved } from '../session/target.js';
 import type { StatementResult } from '../types/results.js';
 import { createFilled } from '../writes/create-filled.js';
 import { writeRows } from '../writes/write-rows.js';
@@ -34,7 +34,7 @@ async function create(statement: Create, scope: Scope): Promise<StatementResult>
     if (!holder) throw targetMoved(name);
     if (statement.ifExists === 'ignore') return done(`Table ${displayName(name)} already exists`);
     if (holder.kind !== 'table') throw error;
-    return replace(statement, holder, scope);
+    return replace(statement, holder, scope).catch(blamingMove(scope, holder));
   }
 }
 

@@ -8,6 +8,7 @@ import { foreignDefinition, mountForeign } from '../tables/foreign.js';
 import type { StatementResult } from '../types/results.js';
 import { readOptions } from './options.js';
 import { count, done, type Executors } from './results.js';
+import { unlessTaken } from './unless-taken.js';
 
 export const foreignStatements: Executors<
   'createForeignTable' | 'alterForeignTable' | 'refreshForeignTable' | 'dropForeignTable'
@@ -17,16 +18,15 @@ export const foreignStatements: Executors<
     const name = scope.qualify(table);
     await mounts.allowed.check(location);
     const { match } = readOptions(options, 'match');
-    if (ifNotExists && (await tables.holderOf(name))) return done(`Table ${displayName(name)} already exists`);
-    await tables.checkFree(name);
-    const place = await mountForeign(mounts, location);
-    const asked = { location: mounts.urlOf(location), match, columns };
-    const definition = await foreignTables.define(await scope.connection(), place, asked);
-    const entry: ForeignEntry = { ...name, kind: 'foreign', id: tables.warehouse.runtime.uuid(), definition };
-    await tables.catalog.update((state) =>
-      ifNotExists && findEntry(state, name) ? undefined : putEntry(state, entry),
-    );
-    return done(`Foreign table ${displayName(name)} created with ${count(definition.columns.length, 'column')}`);
+    return unlessTaken(name, ifNotExists, async () => {
+      await tables.checkFree(name);
+      const place = await mountForeign(mounts, location);
+      const asked = { location: mounts.urlOf(location), match, columns };
+      const definition = await foreignTables.define(await scope.connection(), place, asked);
+      const entry: ForeignEntry = { ...name, kind: 'foreign', id: tables.warehouse.runtime.uuid(), definition };
+      await tables.catalog.update((state) => putEntry(state, entry));
+      return done(`Foreign table ${displayName(name)} created with ${count(definition.columns.length, 'column')}`);
+    });
   },
 
   alterForeignTable: ({ table, changes }, scope) =>

@@ -1,19 +1,21 @@
 import { VarveError } from '@varve/fs-core';
 import { defineAggregate, describeDefinition, parseDefinition } from '@varve/pre-aggregates';
 import type { TableName } from '@varve/sql';
-import { displayName, ENTRY_KINDS, NameTaken, type TableEntry } from '@varve/table-core';
+import { displayName, ENTRY_KINDS, type TableEntry } from '@varve/table-core';
 import { schemaOf } from '@varve/table-model';
 import type { Scope } from '../session/scope.js';
+import { blamingMove } from '../session/target.js';
 import { preAggregateSize } from '../tables/inspect.js';
 import { createPreAggregate, dropPreAggregate, preAggregateNotFound } from '../tables/pre-aggregates.js';
 import type { OpenPreAggregate } from '../tables/registry.js';
 import { done, listing, type Executors } from './results.js';
+import { unlessTaken } from './unless-taken.js';
 
 export const preAggregateStatements: Executors<'createPreAggregate' | 'dropPreAggregate' | 'showPreAggregates'> = {
-  async createPreAggregate({ name: given, table, ifNotExists, query }, scope) {
+  createPreAggregate({ name: given, table, ifNotExists, query }, scope) {
     const { tables } = scope;
     const name = scope.qualify(given);
-    try {
+    return unlessTaken(name, ifNotExists, async () => {
       await tables.checkFree(name);
       const connection = await scope.connection();
       const parsed = await scope.parsing(query.text, (sql) => parseDefinition(connection, sql));
@@ -25,10 +27,7 @@ export const preAggregateStatements: Executors<'createPreAggregate' | 'dropPreAg
       const defined = await defineAggregate(connection, parsed, schemaOf(source.head));
       const { version } = await createPreAggregate(tables, name, source, defined, scope.call);
       return done(`Materialized view ${displayName(name)} created`, { version });
-    } catch (error) {
-      if (!ifNotExists || !(error instanceof NameTaken)) throw error;
-      return done(`${displayName(name)} already exists`);
-    }
+    });
   },
 
   async dropPreAggregate({ name: given, table, ifExists }, scope) {
@@ -44,7 +43,7 @@ export const preAggregateStatements: Executors<'createPreAggregate' | 'dropPreAg
     if (!found && ifExists) return done(`Materialized view ${displayName(name)} does not exist`);
     if (!found) throw preAggregateNotFound(name);
     await checkOnTable(scope, table, found.entry);
-    const { version } = await dropPreAggregate(tables, found, scope.call);
+    const { version } = await dropPreAggregate(tables, found, scope.call).catch(blamingMove(scope, found.named));
     return done(`Materialized view ${displayName(found.named)} dropped`, { version });
   },
 

@@ -1,4 +1,5 @@
 import { VarveError } from '@varve/fs-core';
+import type { StatementOf } from '@varve/sql';
 import {
   displayName,
   ENTRY_KINDS,
@@ -11,32 +12,15 @@ import {
   type ViewEntry,
 } from '@varve/table-core';
 import { Reads } from '../session/reads.js';
+import type { Scope } from '../session/scope.js';
+import type { StatementResult } from '../types/results.js';
 import { done, type Executors } from './results.js';
+import { unlessTaken } from './unless-taken.js';
 
 export const viewStatements: Executors<'createView' | 'renameView' | 'commentOnView' | 'dropView'> = {
-  async createView({ name: given, columns, ifExists, query }, scope) {
-    const { tables } = scope;
-    const name = scope.qualify(given);
-    const holder = await tables.holderOf(name);
-    if (holder && ifExists === 'ignore') return done(`${displayName(holder)} already exists`);
-    const mayReplace = (entry: CatalogEntry | undefined): entry is ViewEntry =>
-      ifExists === 'replace' && entry?.kind === 'view';
-    if (holder && !mayReplace(holder)) throw nameTaken(holder);
-
-    const view: ViewEntry = { ...name, kind: 'view', id: tables.warehouse.runtime.uuid(), sql: query.text, columns };
-    const found = await new Reads(scope).columnsOfNew(view);
-    if (columns && columns.length > found.length) {
-      throw new VarveError(
-        'INVALID_ARGUMENT',
-        `The view names ${columns.length} columns, and its query gives ${found.length}. Name no more than it gives.`,
-      );
-    }
-    await tables.catalog.update((state) => {
-      const now = findEntry(state, name);
-      if (now && ifExists === 'ignore') return undefined;
-      return putEntry(state, mayReplace(now) ? { ...view, id: now.id } : view);
-    });
-    return done(`View ${displayName(name)} created`);
+  createView(statement, scope) {
+    const name = scope.qualify(statement.name);
+    return unlessTaken(name, statement.ifExists === 'ignore', () => createView(name, statement, scope));
   },
 
   async renameView({ name, to }, scope) {
@@ -60,6 +44,32 @@ export const viewStatements: Executors<'createView' | 'renameView' | 'commentOnV
     return done(`View ${displayName(name)} ${isDropped ? 'dropped' : 'does not exist'}`);
   },
 };
+
+async function createView(
+  name: QualifiedName,
+  { columns, ifExists, query }: StatementOf<'createView'>,
+  scope: Scope,
+): Promise<StatementResult> {
+  const { tables } = scope;
+  const holder = await tables.holderOf(name);
+  const mayReplace = (entry: CatalogEntry | undefined): entry is ViewEntry =>
+    ifExists === 'replace' && entry?.kind === 'view';
+  if (holder && !mayReplace(holder)) throw nameTaken(holder);
+
+  const view: ViewEntry = { ...name, kind: 'view', id: tables.warehouse.runtime.uuid(), sql: query.text, columns };
+  const found = await new Reads(scope).columnsOfNew(view);
+  if (columns && columns.length > found.length) {
+    throw new VarveError(
+      'INVALID_ARGUMENT',
+      `The view names ${columns.length} columns, and its query gives ${found.length}. Name no more than it gives.`,
+    );
+  }
+  await tables.catalog.update((state) => {
+    const now = findEntry(state, name);
+    return putEntry(state, mayReplace(now) ? { ...view, id: now.id } : view);
+  });
+  return done(`View ${displayName(name)} created`);
+}
 
 function requireView(state: CatalogState, name: QualifiedName): ViewEntry {
   const entry = findEntry(state, name);

@@ -18,6 +18,7 @@ type Loaded = Omit<LoadResult, 'warnings'>;
 
 const OPERATION = 'LOAD DATA';
 const PHASE = 'loading';
+const CREATE_TRIES = 20;
 
 /** Loads files in one commit. The caller has checked that it may read them. */
 export async function load(
@@ -29,17 +30,19 @@ export async function load(
 ): Promise<Loaded> {
   if (paths.length === 0) throw new VarveError('INVALID_ARGUMENT', 'There is nothing to load. Name at least one file.');
   const key = new WriteKey(options.idempotencyKey);
-  const found = await tables.find(name);
-  const replay = found && (await key.replayIn(found.table.log, found.head));
-  if (replay) return { ...replay, created: false, badRecords: 0 };
-  const read = await findSource(mounts, tables.services, paths, options.options ?? {});
-  if (found) return loadInto(found.table, read, key, options);
-  try {
-    return await loadNew(tables, name, read, key, options);
-  } catch (error) {
-    // Another load made the table first.
-    if (!(error instanceof NameTaken)) throw error;
-    return loadInto((await tables.open(name)).table, read, key, options);
+  let read: LoadSource | undefined;
+  for (let tries = 1; ; tries++) {
+    const found = await tables.find(name);
+    const replay = found && (await key.replayIn(found.table.log, found.head));
+    if (replay) return { ...replay, created: false, badRecords: 0 };
+    read ??= await findSource(mounts, tables.services, paths, options.options ?? {});
+    if (found) return loadInto(found.table, read, key, options);
+    try {
+      return await loadNew(tables, name, read, key, options);
+    } catch (error) {
+      // Another writer made the table first, and may have dropped it by the next look.
+      if (!(error instanceof NameTaken) || tries === CREATE_TRIES) throw error;
+    }
   }
 }
 
