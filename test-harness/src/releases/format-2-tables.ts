@@ -1,6 +1,8 @@
 // The tables of a release's warehouse that use what format 2 added.
 import assert from 'node:assert/strict';
+import type { FileSystem } from '@varve/fs-core';
 import type { Lake } from '@varve/lake';
+import { parquetWriteBuffer } from 'hyparquet-writer';
 import { catalogCommit, type Faults } from '../faults/faults.js';
 
 /** Constraints, a stored key index, checksums of stretches, a tombstone, the new types, layouts and measures. */
@@ -53,4 +55,23 @@ export async function writeAgedTable(lake: Lake): Promise<void> {
   }
   const renames = Array.from({ length: 65 }, (_, at) => `ALTER TABLE aged RENAME COLUMN n${at} TO n${at + 1}`);
   await lake.sql(`BEGIN; ${renames.join('; ')}; COMMIT`);
+}
+
+/** Another writer's file that is large enough to get a tail beside it. */
+export async function writeCopiedFile(lake: Lake, fs: FileSystem): Promise<void> {
+  const data = Array.from({ length: 10_000 }, (_, n) => BigInt(n));
+  const file = parquetWriteBuffer({ columnData: [{ name: 'n', type: 'INT64', data }], codec: 'UNCOMPRESSED' });
+  await fs.write('arrivals/large.parquet', new Uint8Array(file), 'create');
+  await lake.sql(
+    "CREATE TABLE copied (n BIGINT); ALTER TABLE copied ADD SEGMENT OPTIONS ('path' = 'memory://arrivals')",
+  );
+  await fs.delete(['arrivals/large.parquet']);
+}
+
+/** Chains that are long enough for a periodic checkpoint of `aged`, and for a file of the catalog's keys. */
+export async function writeLongChains(lake: Lake): Promise<void> {
+  for (let version = 0, n = 0; version < 500; n++)
+    version = (await lake.sql(`ALTER TABLE aged SET TBLPROPERTIES (count = '${n}')`)).version!;
+  for (let n = 0; n < 1000; n++)
+    await lake.sql(`BEGIN; COMMENT ON VIEW books IS '${n}'; COMMIT`, [], { idempotencyKey: `comment ${n}` });
 }

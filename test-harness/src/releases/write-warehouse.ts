@@ -7,7 +7,7 @@ import { memoryBackend } from '@varve/fs-memory';
 import { open } from '@varve/lake';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { Faults } from '../faults/faults.js';
-import { writeAgedTable, writeKeys, writeTransactions } from './format-2-tables.js';
+import { writeAgedTable, writeCopiedFile, writeKeys, writeLongChains, writeTransactions } from './format-2-tables.js';
 
 const [folder] = process.argv.slice(2);
 if (folder === undefined) throw new Error('Name the folder to write, which must not exist.');
@@ -70,6 +70,8 @@ await lake.sql(`
 await writeKeys(lake);
 await writeTransactions(lake, faults);
 await writeAgedTable(lake);
+await writeCopiedFile(lake, backend.fs);
+await writeLongChains(lake);
 await lake.close();
 
 await mkdir(dirname(folder), { recursive: true });

@@ -1,4 +1,4 @@
-// The warehouse beside this file was written by src/releases/write-warehouse.ts. Once format 2 is released, neither may change.
+// The warehouse beside this file was written by src/releases/write-warehouse.ts. Neither it nor these tests may change.
 import { fileURLToPath } from 'node:url';
 import { listAll } from '@varve/fs-core';
 import { localBackend } from '@varve/fs-local';
@@ -18,13 +18,19 @@ test.each([
   '/tombstones/',
   '/Aggregates/',
   '_change_data/',
+  '.parquet.tail',
+  '_catalog/keys/',
+  'aged/Metadata/checkpoints/00000000000000000500',
 ])('the warehouse has a file with %s in its path', (part) =>
   expect(paths.some((path) => path.includes(part))).toBe(true),
 );
 
 describe.each([
   ['as it was closed', /^$/],
-  ['from its commits alone', /Metadata\/(tablestatus|lists\/.*)$|state\.json$/],
+  [
+    'from its commits alone',
+    /Metadata\/(tablestatus|lists\/.*|checkpoints\/0+500\.json)$|state\.json$|^_catalog\/keys/,
+  ],
 ])('a warehouse of format 2, %s', (_, leftOut) => {
   async function openCopy() {
     const backend = memoryBackend();
@@ -40,6 +46,7 @@ describe.each([
     expect(await rows('SELECT count(*), sum(total) FROM shop.orders')).toEqual([[5, '194.00']]);
     expect(await rows("SELECT count(*) FROM table_changes('shop.orders', 4, 10)")).toEqual([[3]]);
     expect(await rows('FROM imported UNION ALL FROM landed ORDER BY n')).toEqual([[1], [1], [2], [2]]);
+    expect(await rows('SELECT sum(n) FROM copied')).toEqual([[49_995_000]]);
   });
 
   test('keeps its constraints, its index and its tombstones', async () => {
@@ -97,6 +104,7 @@ describe.each([
     const { lake, rows } = await openCopy();
     expect(await rows('SELECT count(*), sum(n65) FROM aged')).toEqual([[132, 8646]]);
     expect(await rows('SELECT sum(n0) FROM aged VERSION AS OF 2')).toEqual([[6]]);
+    expect(await rows('SELECT count(*) FROM aged VERSION AS OF 500')).toEqual([[132]]);
     const aged = await lake.table('aged');
     expect(await aged.append([{ n65: 0 }], { idempotencyKey: 'key 0' })).toMatchObject({ version: 1, replayed: true });
     expect((await aged.segments()).filter(({ status }) => status === 'Compacted')).toHaveLength(64);
