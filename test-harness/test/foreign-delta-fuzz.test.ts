@@ -1,10 +1,10 @@
 import { VarveError } from '@varve/fs-core';
 import { memoryBackend } from '@varve/fs-memory';
+import { fuzz, FUZZ_SCALE } from '@varve/test-harness/fuzz';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { folderOf, parquet } from './foreign-fixture.js';
 
-const SCALE = Number(process.env['VARVE_FUZZ_SCALE'] ?? 1);
 const FILE = parquet({ id: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9] });
 const VECTOR = '^Bg9^0rr910000000000iXQKl0rr91000315c8Xg000r9';
 
@@ -63,7 +63,7 @@ function spell(actions: unknown[]) {
   return Buffer.from(actions.map((action) => JSON.stringify(action, inner)).join('\n'));
 }
 
-test('a Delta log with odd values in it gives rows or a clear error', { timeout: 120_000 * SCALE }, async () => {
+test('a Delta log with odd values in it gives rows or a clear error', { timeout: 120_000 * FUZZ_SCALE }, async () => {
   const { put, sql, rows } = await folderOf({ a: FILE }, memoryBackend());
   const read = async (actions: unknown[]) => {
     await put(`_delta_log/${'0'.repeat(20)}.json`, spell(actions));
@@ -79,5 +79,5 @@ test('a Delta log with odd values in it gives rows or a clear error', { timeout:
     for (const [at, value] of changes) places[at]![0][places[at]![1]] = value;
     await read(actions).catch((error) => expect(error, error.stack).toBeInstanceOf(VarveError));
   });
-  await fc.assert(isClear, { seed: 1, numRuns: 200 * SCALE });
+  await fuzz(isClear, { seed: 1, runs: 200 });
 });

@@ -1,4 +1,5 @@
 import { VarveError } from '@varve/fs-core';
+import { fuzz } from '@varve/test-harness/fuzz';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseScript } from '../src/parse.js';
@@ -124,15 +125,15 @@ describe('any text gives statements or an error with a place', () => {
     ['edited statements', edited, 10_000],
     ['words in any order', fc.array(piece, { maxLength: 20 }).map((all) => all.join(' ')), 2000],
     ['any characters', fc.string({ unit: 'binary' }), 1000],
-  ])('%s', (_, scripts, numRuns) => {
+  ])('%s', async (_, scripts, runs) => {
     const isClear = (error) =>
       error instanceof VarveError && /^Line \d+, column \d+: (?!Expected ,)/.test(error.message);
-    fc.assert(
+    await fuzz(
       fc.property(scripts, (sql) => {
         const error = errorOf(sql);
         if (error && !isClear(error)) throw error;
       }),
-      { seed: 20, numRuns },
+      { seed: 20, runs },
     );
   });
 });

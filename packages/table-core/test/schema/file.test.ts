@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { decodeThrift, encodeThrift, systemRuntime } from '@varve/fs-core';
 import { memoryBackend } from '@varve/fs-memory';
+import { fuzz } from '@varve/test-harness/fuzz';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { TableLayout } from '../../../table-model/src/layout.js';
@@ -113,7 +114,7 @@ describe('damage', () => {
         return error.code === 'CORRUPT';
       }
     };
-    fc.assert(fc.property(fc.nat(original.length - 1), fc.nat(255), survives), { seed: 5, numRuns: 1000 });
+    await fuzz(fc.property(fc.nat(original.length - 1), fc.nat(255), survives), { seed: 5, runs: 1000 });
     expect(refused).toBeGreaterThan(100);
   });
 });

@@ -1,5 +1,6 @@
 import { systemRuntime, VarveError } from '@varve/fs-core';
 import { memoryBackend } from '@varve/fs-memory';
+import { fuzz } from '@varve/test-harness/fuzz';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { TableLayout } from '../../../table-model/src/layout.js';
@@ -36,7 +37,7 @@ describe('delete deltas', () => {
     expect(() => encodeDeleteDelta(Uint32Array.of(2, 2))).toThrow('must rise');
   });
 
-  test('that are altered behind a true checksum give an error or rising positions', () => {
+  test('that are altered behind a true checksum give an error or rising positions', async () => {
     const sound = encodeDeleteDelta(Uint32Array.of(1, 7, 70_000));
     const isClear = fc.property(fc.nat(sound.length - 5), fc.nat(255), (at, byte) => {
       const bytes = Buffer.from(sound);
@@ -50,7 +51,7 @@ describe('delete deltas', () => {
       }
       return positions.length === 3 && positions[0] < positions[1] && positions[1] < positions[2];
     });
-    fc.assert(isClear, { seed: 1, numRuns: 2000 });
+    await fuzz(isClear, { seed: 1, runs: 2000 });
   });
 
   test('that are missing, altered or of other rows are an error', async () => {
