@@ -1,4 +1,4 @@
-import { nthCall } from '@varve/test-harness';
+import { catalogCommit, nthCall } from '@varve/test-harness';
 import { expect, test } from 'vitest';
 import { prepared } from './fixture.js';
 
@@ -24,13 +24,12 @@ test.each([
   const start = async () => {
     const { a, another } = await prepared(SCRIPT, ALLOWED);
     const b = await another(ALLOWED);
-    const run = (user, sql) => outcomeOf(user.lake.sql(sql));
     const ending = async (ours, theirs) => [
       await ours,
       await theirs,
       await b.sql(`FROM ${name}`).catch(({ code }) => code),
     ];
-    return { faults: a.faults, ours: () => run(a, statement), theirs: () => run(b, rival), ending };
+    return { faults: a.faults, ours: () => outcomeOf(a.sql(statement)), theirs: () => outcomeOf(b.sql(rival)), ending };
   };
   const [first, second] = [await start(), await start()];
   let said;
@@ -38,7 +37,9 @@ test.each([
   const rivalSaid = await second.theirs();
   const serial = [await first.ending(said, first.theirs()), await second.ending(second.ours(), rivalSaid)];
 
-  for (let step = 0; step <= calls.findIndex(({ method }) => method === 'write'); step++) {
+  const firstWrite = calls.findIndex(({ method }) => method === 'write');
+  expect(firstWrite).toBeGreaterThan(1);
+  for (let step = 0; step <= firstWrite; step++) {
     const { faults, ours, theirs, ending } = await start();
     const pause = faults.pause(nthCall(step));
     const running = ours();
@@ -52,8 +53,7 @@ test.each([
 test('a load creates its table after all, if the one that took the name first is dropped', async () => {
   const { a, another } = await prepared(SCRIPT, ALLOWED);
   const b = await another();
-  const isNaming = ({ method, path }) => method === 'write' && path.startsWith('_catalog/commits');
-  const naming = a.faults.pause(isNaming);
+  const naming = a.faults.pause(catalogCommit);
   const loading = a.lake.load('x', 'memory://files');
   await naming.reached;
   await b.sql('CREATE TABLE x (k INT)');
