@@ -46,8 +46,8 @@ export function recordEncoder(
   let getters: string[] = [];
   return (record) => {
     const cells = blank.slice();
-    for (const key of Object.keys(record)) {
-      const value = record[key];
+    for (const key in record) {
+      const value = Object.prototype.hasOwnProperty.call(record, key) ? record[key] : undefined;
       if (value === undefined) continue;
       const index = exact.get(key) ?? folded.get(foldName(key));
       try {

@@ -7,6 +7,9 @@ type Cells = readonly (Cell | undefined)[];
 /** Fills a fresh vector, in DuckDB's C layout, and returns about how many bytes that took. An absent cell is NULL. */
 export type VectorWriter = (vector: Vector, cells: Cells) => number;
 
+/** The size of a `duckdb_string_t`. */
+const SLOT_BYTES = 16;
+
 function markNulls(vector: Vector, cells: Cells): void {
   let mask: Uint8Array<ArrayBuffer> | undefined;
   for (let row = 0; row < cells.length; row++) {
@@ -23,12 +26,14 @@ function fixed<T>(width: number, write: (data: DataView, at: number, cell: T) =>
   return (vector, cells) => {
     if (cells.length === 0) return 0;
     const data = new DataView(new ArrayBuffer(cells.length * width));
+    let hasNulls = false;
     for (let row = 0; row < cells.length; row++) {
       const cell = cells[row];
-      if (cell !== null && cell !== undefined) write(data, row * width, cell as T);
+      if (cell === null || cell === undefined) hasNulls = true;
+      else write(data, row * width, cell as T);
     }
     duckdb.copy_data_to_vector(vector, 0, data.buffer, 0, data.byteLength);
-    markNulls(vector, cells);
+    if (hasNulls) markNulls(vector, cells);
     return data.byteLength;
   };
 }
@@ -56,18 +61,35 @@ const uuid = fixed<string>(16, (data, at, digits) => {
   }
 });
 
-function variable<T extends string | Uint8Array>(assign: (vector: Vector, row: number, cell: T) => void): VectorWriter {
+/** Only a value that `inline` does not put into its slot takes a call of `assign`, which costs far more. */
+function variable<T extends string | Uint8Array>(
+  assign: (vector: Vector, row: number, cell: T) => void,
+  inline: (slots: DataView, at: number, cell: T) => boolean = () => false,
+): VectorWriter {
   return (vector, cells) => {
-    let bytes = cells.length * 16;
-    for (let row = 0; row < cells.length; row++) {
-      const cell = cells[row] as T | null | undefined;
-      if (cell === null || cell === undefined) continue;
+    const others: number[] = [];
+    let bytes = fixed<T>(SLOT_BYTES, (slots, at, cell) => {
+      if (!inline(slots, at, cell)) others.push(at / SLOT_BYTES);
+    })(vector, cells);
+    for (const row of others) {
+      const cell = cells[row] as T;
       assign(vector, row, cell);
       bytes += cell.length;
     }
-    markNulls(vector, cells);
     return bytes;
   };
+}
+
+/** A string of up to 12 bytes lies in its slot, after its length. */
+function inlineAscii(slots: DataView, at: number, text: string): boolean {
+  if (text.length > SLOT_BYTES - 4) return false;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code > 0x7f) return false;
+    slots.setUint8(at + 4 + index, code);
+  }
+  slots.setUint32(at, text.length, true);
+  return true;
 }
 
 function list(writeItems: VectorWriter): VectorWriter {
@@ -122,7 +144,7 @@ export function vectorWriter(type: ValueType): VectorWriter {
       return type.precision <= 4 ? int16 : type.precision <= 9 ? int32 : type.precision <= 18 ? int64 : int128;
     case 'string':
     case 'json':
-      return variable(duckdb.vector_assign_string_element);
+      return variable(duckdb.vector_assign_string_element, inlineAscii);
     case 'binary':
       return variable(duckdb.vector_assign_string_element_len);
     case 'list':

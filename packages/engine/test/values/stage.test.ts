@@ -268,3 +268,17 @@ test("a column that only a getter of the row's class would give is refused, not 
     ]);
   }
 });
+
+test("strings on both sides of the length that fits a slot are kept, and compare as DuckDB's own do", async () => {
+  const connection = await open();
+  const texts = Array.from({ length: 15 }, (_, length) =>
+    ['a', '\0', '\x7f', '\x80', '😀'].map((last) => 'b'.repeat(length) + last),
+  ).flat();
+  const rows = ['', null, ...texts].map((v) => ({ v, bytes: v === null ? null : Buffer.from(v) }));
+  const stage = new RowStage(connection, await schemaOf(connection, 'v VARCHAR, bytes BLOB'));
+  await stage.addAll(rows);
+  const { sql } = await stage.finish();
+  expect(
+    await query(connection, `SELECT v, v = decode(bytes) AND hash(v) = hash(decode(bytes)) FROM (${sql})`),
+  ).toEqual(rows.map(({ v }) => [v, v === null ? null : true]));
+});

@@ -25,7 +25,7 @@ import { alter } from '../tables/columns.js';
 import { describeColumn, historyOf, schemaHistoryOf, segmentsOf, versionAt } from '../tables/inspect.js';
 import type { ManagedTable } from '../tables/managed-table.js';
 import type { WriteOptions } from '../types/options.js';
-import type { ColumnName, CommitResult, Rows, Table, UpsertOptions } from '../types/table.js';
+import type { ColumnName, CommitResult, Table, UpsertOptions } from '../types/table.js';
 import { append } from '../writes/appender.js';
 import { upsert } from '../writes/upsert.js';
 import {
@@ -40,7 +40,7 @@ import {
   type OptionsKind,
 } from './arguments.js';
 import type { Calls } from './calls.js';
-import { takenRows } from './taken.js';
+import { takenRows, takenToAppend } from './taken.js';
 import { withWarnings } from './warnings.js';
 
 /** The typed methods of one table. */
@@ -89,11 +89,15 @@ export function tableHandle<R extends object>(session: SessionState, calls: Call
   return {
     append: (rows, given) =>
       writing('append', given, (table, options) =>
-        withWarnings(options, (onNotice) => append(table, taken(rows), { ...options, onNotice })),
+        withWarnings(options, (onNotice) =>
+          append(table, takenToAppend(checked('rows', rows, ROWS)), { ...options, onNotice }),
+        ),
       ),
     upsert: (rows, given) =>
       writing('upsert', given as UpsertOptions, (table, options) =>
-        withWarnings(options, (onNotice) => upsert(table, taken(rows), { ...options, onNotice })),
+        withWarnings(options, (onNotice) =>
+          upsert(table, takenRows(checked('rows', rows, ROWS)), { ...options, onNotice }),
+        ),
       ),
 
     columns: () => reading((_, head) => schemaOf(head).fields.map(describeColumn)),
@@ -153,8 +157,4 @@ function typeOf(text: string): DataType<ColumnDefinition> {
 
 function pathOf(name: ColumnName): readonly string[] {
   return [checked('name', name, TEXT_OR_TEXTS)].flat();
-}
-
-function taken<R>(rows: Rows<R>): Rows<R> {
-  return takenRows(checked('rows', rows, ROWS));
 }

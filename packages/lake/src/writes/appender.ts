@@ -12,7 +12,7 @@ import { WriteKey, type Written } from './idempotency.js';
 import { writeRows } from './write-rows.js';
 
 /** A longer array is staged as it is checked, and has a commit to itself. */
-const SHARED_ROWS = 20_000;
+export const SHARED_ROWS = 20_000;
 const BATCH_ROWS = 500_000;
 
 /** One caller's rows, waiting for a shared commit. */
