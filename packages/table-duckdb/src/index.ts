@@ -23,3 +23,4 @@ export { fit, refit, stageRows } from './write/staged-rows.js';
 export { finishSegment, partName, storeSegment, type SegmentIdentity } from './write/store-segment.js';
 export { fileOptions, TableRows } from './write/table-rows.js';
 export { writeParquet } from './write/write-parquet.js';
+export { WholeRows } from './edit/whole-rows.js';

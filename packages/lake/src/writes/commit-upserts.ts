@@ -1,5 +1,6 @@
 import { VarveError } from '@varve/fs-core';
-import { Edit, KeyedChanges, stageUpsert, type UpsertCounts } from '@varve/table-duckdb';
+import type { WriteAttempt } from '@varve/table-core';
+import { Edit, KeyedChanges, stageUpsert, WholeRows, type UpsertCounts } from '@varve/table-duckdb';
 import {
   findField,
   followFields,
@@ -28,6 +29,11 @@ export interface Caller {
 
 /** Several calls cannot be applied as one, since their order would matter or one of them is done already. */
 export class CannotShare extends Error {}
+
+interface Staged {
+  readonly schema: Schema;
+  readonly changes: KeyedChanges;
+}
 
 type Counts = Omit<UpsertCounts, 'firstRow'>;
 
@@ -58,20 +64,33 @@ async function apply(
   let tallies: readonly UpsertCounts[] = [];
   let replay: Upserted | undefined;
   const { snapshot } = await table.engine.withConnection(options, async (connection) => {
-    const input = await stageUpsert(connection, head, rows, {
-      ...key,
-      deleteWhen: options.deleteWhen,
-      merge: merges(options),
-    });
-    const changes = await KeyedChanges.store(connection, input, key);
-    if (isShared && !changes.areDistinct) throw new CannotShare();
+    const { deleteWhen } = options;
+    const merge = merges(options);
+    const isPlain = !merge && deleteWhen === undefined && key.sequenceBy.length === 0;
+    const whole = isPlain ? WholeRows.of(head, rows, key.on, connection.timeZone) : undefined;
+    const stage = async (): Promise<Staged> => {
+      const input = await stageUpsert(connection, head, rows, { ...key, deleteWhen, merge });
+      const changes = await KeyedChanges.store(connection, input, key);
+      if (isShared && !changes.areDistinct) throw new CannotShare();
+      return { schema: input.schema, changes };
+    };
+    let staged = whole ? undefined : await stage();
+    const editFor = async (attempt: WriteAttempt): Promise<[Edit, UpsertCounts[]]> => {
+      if (whole?.suits(attempt.base)) {
+        const edit = new Edit(table.rows, attempt, connection);
+        return [edit, await whole.apply(edit)];
+      }
+      staged ??= await stage();
+      const { schema, places } = refit(staged.schema, head, attempt.base);
+      const edit = new Edit(table.rows, attempt, connection, schema);
+      return [edit, await staged.changes.apply(edit, places, { byRow: isShared })];
+    };
     return editRows(table, options, async (attempt) => {
       [replay] = (await replaysIn(table, attempt.base, callers)).values();
       if (replay && isShared) throw new CannotShare();
       if (replay) return undefined;
-      const { schema, places } = refit(input.schema, head, attempt.base);
-      const edit = new Edit(table.rows, attempt, connection, schema);
-      tallies = await changes.apply(edit, places, { byRow: isShared });
+      const [edit, counts] = await editFor(attempt);
+      tallies = counts;
       const keys = callers.flatMap((caller) => caller.key.digests);
       return edit.finish({ operation: 'MERGE', parameters: { on: JSON.stringify(key.on) }, keys });
     });

@@ -1,10 +1,11 @@
 import { readRows, type Connection } from '@varve/engine';
 import { matchFiles } from '@varve/table-core';
-import { liveRows, UNKNOWN_FILTER, type Field, type Filter, type Segment } from '@varve/table-model';
+import { liveRows, type Field, type Filter, type Segment } from '@varve/table-model';
 import { describeKey } from '../keys/describe-key.js';
 import { MOST_PROBES } from '../keys/digests.js';
 import type { Located } from '../keys/key-index.js';
 import { filesOf, scanKeys } from '../keys/scan-keys.js';
+import { keysWithin } from '../keys/within-bounds.js';
 import type { Rows } from './rules.js';
 
 /** Describes a key that two live rows of the slice share, if there is one. */
@@ -30,7 +31,8 @@ export async function keySharedWith(
   const [few, many] =
     liveRows(slice.segments) <= liveRows(others) ? [slice.segments, others] : [others, slice.segments];
   if (few.length === 0) return undefined;
-  let near: readonly Located[] = await matchFiles({ ...slice, segments: many }, withinBoundsOf(few, key));
+  const filter: Filter = { kind: 'or', filters: few.map(({ bounds }) => keysWithin(bounds, key)) };
+  let near: readonly Located[] = await matchFiles({ ...slice, segments: many }, filter);
   if (near.length > 0 && liveRows(few) <= MOST_PROBES) {
     const digests = await table.keyIndex.digestsOf(connection, slice, key, few);
     near = await table.keyIndex.locate(connection, slice, { fields: key, digests }, near);
@@ -46,20 +48,4 @@ async function firstKey(connection: Connection, key: readonly Field[], from: str
   const label = describeKey(key.map(({ name }, at) => [name, `key${at}`]));
   const result = await connection.run(`SELECT ${label} FROM ${from} LIMIT 1`, { phase: 'checking' });
   return (await readRows(connection, result))[0]?.[0] as string | undefined;
-}
-
-/** A filter that every row passes whose key is also in one of the segments. */
-function withinBoundsOf(segments: readonly Segment[], key: readonly Field[]): Filter {
-  const filters = segments.map(({ bounds }): Filter => {
-    const ends = key.flatMap(({ id: field }): Filter[] => {
-      const { min, max } = bounds[field] ?? {};
-      if (min === undefined || max === undefined) return [UNKNOWN_FILTER];
-      return [
-        { kind: 'compare', field, op: '>=', value: min },
-        { kind: 'compare', field, op: '<=', value: max },
-      ];
-    });
-    return { kind: 'and', filters: ends };
-  });
-  return { kind: 'or', filters };
 }

@@ -1,4 +1,4 @@
-import type { Connection } from '@varve/engine';
+import type { Connection, EncodedRows } from '@varve/engine';
 import { allDone, VarveError } from '@varve/fs-core';
 import type { Relation, ScannedFile } from '@varve/query';
 import {
@@ -73,6 +73,7 @@ export class Edit {
   #tombstones: TombstoneChange | undefined;
   #keepsNewRows: boolean;
   #promises: Promises = {};
+  #encoded: EncodedRows | undefined;
   readonly #removed = { delete: [] as Removal[], update: [] as Removal[] };
   readonly #added = { insert: [] as string[], update: [] as string[] };
 
@@ -98,7 +99,7 @@ export class Edit {
       files,
       columns: scanColumns(schema, true),
       scan: async (connection, { filter = EVERY_ROW, columns }) => {
-        const found = await this.#choose(filter, search ?? (await probeOfFilter(connection, schema, filter)));
+        const found = await this.locate(search ?? (await probeOfFilter(connection, schema, filter)), filter);
         for (const match of found) if (!except?.has(match.file)) files.push(match);
         return { sql: await scanFiles(connection, table.localFiles, slice, files, { columns, rowIds: true }) };
       },
@@ -116,16 +117,29 @@ export class Edit {
     filter: Filter,
   ): Promise<{ target: Pick<Target, 'files'>; sql: string }> {
     const { fields } = probe;
-    const found = await this.#choose(filter, probe);
+    const found = await this.locate(probe, filter);
     const proven = new Set(provenAmong(found));
     const others = found.filter((match) => !proven.has(match));
     const selects: string[] = [];
-    if (others.length > 0 || proven.size === 0)
-      selects.push(
-        `SELECT * FROM ${await scanKeys(this.connection, this.table.localFiles, this.slice, fields, others)}`,
-      );
+    if (others.length > 0 || proven.size === 0) selects.push(`SELECT * FROM ${await this.keysIn(fields, others)}`);
     if (proven.size > 0) selects.push(provenRows(from, parts, [...proven], others.length));
     return { target: { files: [...others, ...proven] }, sql: selects.join(' UNION ALL ') };
+  }
+
+  /** The files and rows that a query must read, which from now on count as read. */
+  async locate(wanted: WantedKeys | undefined, filter: Filter): Promise<readonly Located<FileMatch>[]> {
+    const { connection, slice, schema, table } = this;
+    if (wanted) this.#searches.push({ ...wanted, schema, filter });
+    else this.#filters.push(filter);
+    const matches = await matchFiles(slice, filter);
+    const { fields = [], digests } = wanted ?? {};
+    const near = digests ? await table.keyIndex.locate(connection, slice, { fields, digests }, matches) : matches;
+    return narrowFiles(connection, table.localFiles, slice, near, filter);
+  }
+
+  /** As `scanKeys`, for files that `locate` gave. */
+  keysIn(fields: readonly Field[], files: readonly Located[]): Promise<string> {
+    return scanKeys(this.connection, this.table.localFiles, this.slice, fields, files);
   }
 
   /** A SELECT of the table's tombstones for a key and sequence, or `undefined` if it has none. */
@@ -168,6 +182,12 @@ export class Edit {
     this.#added.insert.push(await this.#settle(rowsSql));
   }
 
+  /** Updates `rows` and inserts, where `encoded` has all the new rows of the edit. There must be no change feed. */
+  replace(target: Pick<Target, 'files'>, rows: Positions, encoded: EncodedRows): void {
+    this.#remove('update', target, rows);
+    this.#encoded = encoded;
+  }
+
   /** They must hold for all the rows that the edit adds. */
   promise(promises: Promises): void {
     this.#promises = promises;
@@ -191,15 +211,11 @@ export class Edit {
   async finish(
     commit: Pick<Proposal, 'operation' | 'parameters'> & { keys?: readonly string[] },
   ): Promise<Draft | undefined> {
-    const { table, attempt, connection, schema } = this;
+    const { table, attempt, schema } = this;
     const { keys = [], ...history } = commit;
     const removals = byFile([...this.#removed.delete, ...this.#removed.update]);
-    const sql = [...this.#added.update, ...this.#added.insert].map((rows) => `(${rows}\n)`).join(' UNION ALL ');
-    const { mostRows, keptKey, among } = this.#promises;
-    const [segment, removal] = await allDone([
-      sql ? table.writeSegment(attempt, connection, { sql, schema, mostRows }) : undefined,
-      deleteRows(attempt, table.reader, removals),
-    ]);
+    const { keptKey, among } = this.#promises;
+    const [segment, removal] = await allDone([this.#storeNewRows(), deleteRows(attempt, table.reader, removals)]);
     if (!segment && removals.length === 0 && keys.length === 0 && !this.#tombstones) return undefined;
     if (segment && among) table.keyIndex.foresee(segment, among);
     const add = segment ? [segment] : [];
@@ -226,15 +242,13 @@ export class Edit {
     return { propose: () => proposal, reads: this.#readSet(history.operation), keptKey };
   }
 
-  /** The files and rows that a query must read, which from now on count as read. */
-  async #choose(filter: Filter, wanted: WantedKeys | undefined): Promise<readonly Located<FileMatch>[]> {
-    const { connection, slice, schema, table } = this;
-    if (wanted) this.#searches.push({ ...wanted, schema, filter });
-    else this.#filters.push(filter);
-    const matches = await matchFiles(slice, filter);
-    const { fields = [], digests } = wanted ?? {};
-    const near = digests ? await table.keyIndex.locate(connection, slice, { fields, digests }, matches) : matches;
-    return narrowFiles(connection, table.localFiles, slice, near, filter);
+  async #storeNewRows(): Promise<NewSegment | undefined> {
+    const { table, attempt, connection, schema } = this;
+    if (this.#encoded) return table.writeEncoded(attempt, connection, this.#encoded);
+    const sql = [...this.#added.update, ...this.#added.insert].map((rows) => `(${rows}\n)`).join(' UNION ALL ');
+    return sql
+      ? table.writeSegment(attempt, connection, { sql, schema, mostRows: this.#promises.mostRows })
+      : undefined;
   }
 
   #remove(why: 'delete' | 'update', target: Pick<Target, 'files'>, rows: Positions): void {

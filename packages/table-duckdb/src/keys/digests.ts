@@ -1,5 +1,7 @@
-import { uint32Chunks, type Connection } from '@varve/engine';
+import { literal, uint32Chunks, type Connection } from '@varve/engine';
+import { VarveError } from '@varve/fs-core';
 import type { DataType, Field } from '@varve/table-model';
+import { hashOfTexts } from './text-hash.js';
 
 /** Keys to look for: the columns, and the digest of each key as two words, the low one first. */
 export interface KeyProbe {
@@ -13,15 +15,20 @@ export type KeyParts = readonly { readonly field: Field; readonly sql: string }[
 /** More keys than this are found sooner by a join than one by one. */
 export const MOST_PROBES = 50_000;
 
+const SAMPLES = ['', 'short', 'a text that is too long to be held inline'];
+const OWN_MARK = hashOfTexts(SAMPLES);
 let engineMark: string | undefined;
 
 /**
  * Names the engine's hash function, which another release of the engine may change. A stored digest counts only under the
- * same mark.
+ * same mark. Rejects if `hashOfTexts` is another function, as keys would then not be found.
  */
 export async function digestMark(connection: Connection): Promise<string> {
-  const samples = `'', 'short', 'a text that is too long to be held inline'`;
-  return (engineMark ??= (await connection.rows<{ mark: string }>(`SELECT hex(hash(${samples})) AS mark`))[0]!.mark);
+  const sql = `SELECT hex(hash(${SAMPLES.map(literal).join(', ')})) AS mark`;
+  engineMark ??= (await connection.rows<{ mark: string }>(sql))[0]!.mark;
+  if (BigInt(`0x${engineMark}`) === OWN_MARK) return engineMark;
+  const message = 'The installed DuckDB hashes keys in another way. Install the version that Varve depends on.';
+  throw new VarveError('UNSUPPORTED', message);
 }
 
 /** The columns of a key in the order in which they are hashed, however the key lists them. */
@@ -71,7 +78,7 @@ export function areDistinct(digests: Uint32Array): boolean {
 }
 
 export function lowWords(digests: Uint32Array): Uint32Array {
-  return digests.filter((_, at) => at % 2 === 0);
+  return new Uint32Array(digests.length / 2).map((_, at) => digests[2 * at]!);
 }
 
 function whole(words: Uint32Array): BigUint64Array {

@@ -1,6 +1,7 @@
 import { literal, sqlType, type Connection } from '@varve/engine';
 import { declaredKeys, type DataType, type Filter, type Schema } from '@varve/table-model';
-import { readDigests, type KeyProbe } from './digests.js';
+import { inKeyOrder, readDigests, type KeyProbe } from './digests.js';
+import { digestsOfPlain, isPlainSpelling } from './plain-keys.js';
 
 const MOST_COMBINATIONS = 4096;
 
@@ -11,17 +12,30 @@ export async function probeOfFilter(
   filter: Filter,
 ): Promise<KeyProbe | undefined> {
   for (const fields of declaredKeys(schema)) {
-    const lists = fields.map((field) => valuesOf(field.id, filter)?.map((text) => constantSql(text, field.type)));
-    if (!lists.every((list) => list?.every((sql) => sql !== undefined))) continue;
-    const combinations = lists.reduce((product, list) => product * list!.length, 1);
+    const values = fields.map((field) => valuesOf(field.id, filter));
+    if (!values.every((list) => list !== undefined)) continue;
+    const combinations = values.reduce((product, list) => product * list.length, 1);
     if (combinations === 0 || combinations > MOST_COMBINATIONS) continue;
-    const from = lists.map((list, at) => `(SELECT unnest([${list!.join(', ')}]) AS key${at})`).join(', ');
+    if (fields.every((field, at) => values[at]!.every((text) => isPlainSpelling(field, text)))) {
+      const ordered = inKeyOrder([...values.entries()], ([at]) => fields[at]!.id).map(([, list]) => list);
+      return { fields, digests: digestsOfPlain(combinationsOf(ordered)) };
+    }
+    const lists = fields.map((field, at) => values[at]!.map((text) => constantSql(text, field.type)));
+    if (lists.flat().includes(undefined)) continue;
+    const from = lists.map((list, at) => `(SELECT unnest([${list.join(', ')}]) AS key${at})`).join(', ');
     const parts = fields.map((field, at) => ({ field, sql: `key${at}` }));
     const digests = await readDigests(connection, from, parts);
     // A constant that did not convert has no digest, and a row might still match it.
     if (digests.length === 2 * combinations) return { fields, digests };
   }
   return undefined;
+}
+
+function combinationsOf(lists: readonly (readonly string[])[]): string[][] {
+  return lists.reduce<string[][]>(
+    (starts, list) => starts.flatMap((start) => list.map((text) => [...start, text])),
+    [[]],
+  );
 }
 
 /** The only values of a column that can pass the filter, or `undefined` if it does not list them. */

@@ -1,19 +1,22 @@
-import { type Connection, type LocalFiles } from '@varve/engine';
+import { type Connection, type EncodedRow, type LocalFiles } from '@varve/engine';
 import { mapParallel } from '@varve/fs-core';
 import type { ScannedFile } from '@varve/query';
 import { checksum, type TableStorage, type WriteAttempt } from '@varve/table-core';
 import {
+  declaredKeys,
   withoutPositions,
   type DataFile,
   type Field,
   type Filter,
   type KeyIndexPart,
   type NewSegment,
+  type Schema,
   type Segment,
 } from '@varve/table-model';
 import { digestMark, inKeyOrder, readDigests, type KeyProbe } from './digests.js';
 import { probeOfFilter } from './filter-probe.js';
 import { buildPages, entriesWith, pageAt, pageOf, sealPages, type IndexEntry, type Pages } from './pages.js';
+import { digestsOfPlain, plainKeysOf } from './plain-keys.js';
 import { digestRows, filesOf, inBatches, scanKeys, type Slice } from './scan-keys.js';
 import { isSmall, SmallIndexes } from './small-indexes.js';
 import { identityOf, StoredPages } from './stored-pages.js';
@@ -93,6 +96,14 @@ export class KeyIndex {
   /** Notes that a new segment has no key but the probe's, so that it need not be read until one of those is sought. */
   foresee(segment: NewSegment, probe: KeyProbe): void {
     this.#small.foresee(segment, probe);
+  }
+
+  /** Indexes a new small segment from its rows, which spares reading it back. */
+  learn(segment: NewSegment, schema: Schema, rows: readonly EncodedRow[]): void {
+    for (const fields of declaredKeys(schema)) {
+      const keys = plainKeysOf(schema, fields, rows);
+      if (keys) this.#small.learn(segment, fields, digestsOfPlain(keys));
+    }
   }
 
   /** As `locate`, for the keys that a filter names. If it does not name them, all the files are given. */
@@ -193,7 +204,6 @@ async function partsOf(
   segments: readonly Segment[],
   fields: readonly Field[],
 ): Promise<(Run & { readonly part: KeyIndexPart })[]> {
-  if (!segments.some(({ keyIndex }) => keyIndex)) return [];
   const mark = await digestMark(connection);
   return segments.flatMap((segment) =>
     (segment.keyIndex ?? [])

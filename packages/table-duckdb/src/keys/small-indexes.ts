@@ -46,14 +46,19 @@ export class SmallIndexes {
       const { digests } = await digestRows(connection, this.localFiles, slice, fields, filesOf(batch));
       let start = 0;
       for (const segment of batch) {
-        const own = digests.slice(start, (start += 2 * rowsOf(segment)));
-        const pages = buildPages(own);
-        if (!pages) continue;
-        found.set(segment, { ...pages, digests: own });
-        this.#indexes.set(segment.uuid + key, found.get(segment));
+        const index = this.learn(segment, fields, digests.slice(start, (start += 2 * rowsOf(segment))));
+        if (index) found.set(segment, index);
       }
     }
     return found;
+  }
+
+  /** `digests` has two words for each of the segment's rows. */
+  learn(segment: NewSegment, fields: readonly Field[], digests: Uint32Array): SmallIndex | undefined {
+    const pages = buildPages(digests);
+    const index = pages && { ...pages, digests };
+    if (index) this.#indexes.set(segment.uuid + cacheKeyOf(fields), index);
+    return index;
   }
 
   foresee(segment: NewSegment, { fields, digests }: KeyProbe): void {

@@ -1,4 +1,4 @@
-import type { Connection, EncodedRow, LocalFiles } from '@varve/engine';
+import { RowStage, type Connection, type EncodedRow, type EncodedRows, type LocalFiles } from '@varve/engine';
 import { SegmentReader, type TableStorage, type WriteAttempt } from '@varve/table-core';
 import { schemaOf, settingsOf, type NewSegment, type Schema, type Segment, type Snapshot } from '@varve/table-model';
 import { KeyIndex } from '../keys/key-index.js';
@@ -46,7 +46,22 @@ export class TableRows {
     const file = settingsOf(base.properties).compression === 'snappy' && (await encodeSmall(schemaOf(base), rows));
     if (!file) return undefined;
     const identity = attempt.newSegment();
-    return orAbandon(attempt, identity, storeSmall(this.storage, this.localFiles, file, identity));
+    const segment = await orAbandon(attempt, identity, storeSmall(this.storage, this.localFiles, file, identity));
+    if (segment) this.keyIndex.learn(segment, file.schema, rows);
+    return segment;
+  }
+
+  /** Stores one or more rows that fit the attempt's schema, however many and of whatever types. */
+  async writeEncoded(
+    attempt: WriteAttempt,
+    connection: Connection,
+    encoded: EncodedRows,
+  ): Promise<NewSegment | undefined> {
+    const small = await this.writeSmall(attempt, encoded.rows);
+    if (small) return small;
+    const stage = new RowStage(connection, encoded.schema);
+    await stage.add(encoded);
+    return this.writeSegment(attempt, connection, { sql: (await stage.finish()).sql, mostRows: encoded.rows.length });
   }
 }
 
