@@ -1,7 +1,7 @@
 export { bindQuery, type BoundQuery } from './binding/bind.js';
 export { queryError } from './binding/errors.js';
 export { isNamedByStar } from './binding/item-names.js';
-export { rowsToWrite, storeRows, type Extras, type StoredRows } from './binding/stored-rows.js';
+export { readWords, rowsToWrite, storeRows, type Extras, type StoredRows } from './binding/stored-rows.js';
 export { streamQuery, type QueryStream } from './binding/stream.js';
 export type { ViewFinder } from './binding/views.js';
 export { CLOCK_FUNCTIONS, CLOCK_WORDS, stopClock } from './pushdown/clock.js';

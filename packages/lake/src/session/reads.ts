@@ -4,6 +4,7 @@ import { hasCode, VarveError } from '@varve/fs-core';
 import { preAggregateRewriter } from '@varve/pre-aggregates';
 import {
   bindQuery,
+  readWords,
   rowsToWrite,
   storeRows,
   type BoundQuery,
@@ -112,6 +113,7 @@ export class Reads {
     return {
       params: this.scope.params,
       store: (text, extras) => this.storedRowsOf(connection, { text }, extras),
+      words: async (text, extras) => readWords(connection, await this.bind(connection, { text }, extras)),
       parsing: (sql, parse) => this.scope.parsing(sql, parse),
       readTarget: () => this.used(table),
     };

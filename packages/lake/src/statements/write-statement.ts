@@ -58,9 +58,11 @@ export async function runWriteStatement(
 /** Makes each query that is put together from the statement's parts see its WITH clause, and understand `db.t.column`. */
 function inStatement({ ctes, alias }: WriteStatement, name: QualifiedName, sql: StatementSql): StatementSql {
   const spelt = (text: string): string => (alias === undefined ? withoutDatabase(text, name) : text);
+  const complete = (text: string): string => spelt(ctes ? `${ctes.text} ${text}` : text);
   return {
     ...sql,
-    store: (text, extras) => sql.store(spelt(ctes ? `${ctes.text} ${text}` : text), extras),
+    store: (text, extras) => sql.store(complete(text), extras),
+    words: (text, extras) => sql.words(complete(text), extras),
     parsing: (text, parse) => sql.parsing(spelt(text), parse),
   };
 }

@@ -1,4 +1,4 @@
-import { describeQuery, type Connection, type RowSource } from '@varve/engine';
+import { describeQuery, uint32Chunks, type Connection, type RowSource } from '@varve/engine';
 import type { Relation } from '../relations/relation.js';
 import type { BoundQuery } from './bind.js';
 import { queryError } from './errors.js';
@@ -17,6 +17,14 @@ export async function storeRows(connection: Connection, { sql, values, types }: 
     .run(`CREATE TEMP TABLE ${table} AS SELECT * FROM (${sql}\n)`, { values, types, phase: 'reading' })
     .catch(reword);
   return { ...(await describeQuery(connection, `SELECT * FROM ${table}`)), table };
+}
+
+/** Runs a query, and gives its result as `uint32Chunks` does. */
+export async function readWords(
+  connection: Connection,
+  { sql, values, types }: BoundQuery,
+): Promise<AsyncIterable<Uint32Array[]>> {
+  return uint32Chunks(connection, await connection.run(sql, { values, types, phase: 'reading' }).catch(reword));
 }
 
 /** A query's rows, to be written. It is not run yet, unless it has parameters. */

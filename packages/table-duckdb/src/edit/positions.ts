@@ -7,8 +7,12 @@ export type Positions = ReadonlyMap<number, Uint32Array>;
 /** The row ids in `table`. A row that is there twice is given twice. */
 export async function readPositions(connection: Connection, table: string): Promise<Positions> {
   const result = await connection.run(`SELECT ${FILE_COLUMN}::UINTEGER, ${ROW_COLUMN}::UINTEGER FROM ${table}`);
+  return positionsIn(uint32Chunks(connection, result));
+}
+
+export async function positionsIn(rowIds: AsyncIterable<Uint32Array[]>): Promise<Positions> {
   const chunks: Uint32Array[][] = [];
-  for await (const chunk of uint32Chunks(connection, result)) chunks.push(chunk);
+  for await (const chunk of rowIds) chunks.push(chunk);
   return gatherPositions(chunks);
 }
 

@@ -6,10 +6,11 @@ import { requireField } from '@varve/table-model';
 import { FILE_COLUMN, ROW_COLUMN } from '../scan/readers.js';
 import { assign, resolvePath, type Assigned } from './assignments.js';
 import type { Edit, Target, WantedKeys } from './edit.js';
-import { readPositions } from './positions.js';
+import { positionsIn, readPositions } from './positions.js';
 
 /** The name under which a step's query finds the table's rows. */
 export const TARGET = '__varve_target';
+const ROW_IDS = [FILE_COLUMN, ROW_COLUMN];
 
 export type Value = Pick<SqlText, 'text'> | 'default';
 
@@ -23,6 +24,8 @@ export interface StatementSql {
   readonly params: Params | undefined;
   /** Runs a query into a temporary table. */
   store(text: string, extras: Extras): Promise<StoredRows>;
+  /** Runs a query, and gives its result as `uint32Chunks` does. */
+  words(text: string, extras: Extras): Promise<AsyncIterable<Uint32Array[]>>;
   /** Runs `parse` on SQL that was put together from parts of the statement, and points a syntax error at its place. */
   parsing<T>(sql: string, parse: (sql: string) => Promise<T>): Promise<T>;
   /** Whether a query has named the table that is being edited. */
@@ -41,7 +44,7 @@ export class Steps {
     private readonly search?: WantedKeys,
     private readonly temporary = new Map<string, Relation | undefined>(),
   ) {
-    this.rowIds = [FILE_COLUMN, ROW_COLUMN].map((column) => `${identifier(alias)}.${column}`).join(', ');
+    this.rowIds = ROW_IDS.map((column) => `${identifier(alias)}.${column}`).join(', ');
   }
 
   /** The same steps, for clauses that need only the table's rows with these keys. */
@@ -57,7 +60,7 @@ export class Steps {
 
   /** Runs a query, in which `TARGET` is `target`, into a temporary table that later queries may name. */
   async select(text: string, target: Target = this.#target()): Promise<StoredRows> {
-    const rows = await this.sql.store(text, new Map([...this.temporary, [TARGET, target]]));
+    const rows = await this.sql.store(text, this.#extras(target));
     this.temporary.set(rows.table, undefined);
     return rows;
   }
@@ -75,8 +78,9 @@ export class Steps {
     from: string,
     { target = this.#target(), distinct }: { target?: Target; distinct?: boolean } = {},
   ): Promise<void> {
-    const { table } = await this.select(`SELECT ${distinct ? 'DISTINCT ' : ''}${this.rowIds} FROM ${from}`, target);
-    this.edit.delete(target, await readPositions(this.edit.connection, table));
+    const ids = ROW_IDS.map((column) => `${identifier(this.alias)}.${column}::UINTEGER`).join(', ');
+    const rows = await this.sql.words(`SELECT ${distinct ? 'DISTINCT ' : ''}${ids} FROM ${from}`, this.#extras(target));
+    this.edit.delete(target, await positionsIn(rows));
   }
 
   /** With `distinct`, the clause may select a row more than once, as long as it gets the same values each time. */
@@ -122,6 +126,10 @@ export class Steps {
     await this.edit.insert(
       conform(source, schema, { by: 'position', columns: columns.filter(isGiven) }, { rounding: true }),
     );
+  }
+
+  #extras(target: Target): Extras {
+    return new Map([...this.temporary, [TARGET, target]]);
   }
 
   #target(): Target {
