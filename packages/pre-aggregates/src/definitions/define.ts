@@ -130,7 +130,7 @@ async function spellOut(
   const calls = expressionsIn(aggregation.items).filter(isAggregate);
   const measures = distinct([callOf('count_star', []), ...calls.flatMap((call) => recipeFor(call, {}).measures)]);
   const spell = async (list: readonly Expression[]): Promise<string[]> =>
-    list.length === 0 ? [] : (await deparseExpressions(connection, list)).map((sql) => sql.slice(1, -1));
+    (await deparseExpressions(connection, list)).map((sql) => sql.slice(1, -1));
   const items = await spell(aggregation.items);
   return {
     groups: await spell(groups),

@@ -19,6 +19,6 @@ export async function nameParameterItems(connection: Connection, { queries }: Ou
     .filter(
       (item) => item.alias === '' && item.class !== 'STAR' && parametersIn(item).length > 0 && !isNamedByStar(item),
     );
-  const texts = items.length > 0 ? await deparseExpressions(connection, items) : [];
+  const texts = await deparseExpressions(connection, items);
   items.forEach((item, at) => (item.alias = texts[at]!.slice(1, -1)));
 }

@@ -134,7 +134,7 @@ async function fixNames(
     }),
   );
   // The texts are taken before any alias is set, since an alias would show in the text of an enclosing item.
-  const texts = unnamed.length > 0 ? await deparseExpressions(connection, unnamed) : [];
+  const texts = await deparseExpressions(connection, unnamed);
   for (const [{ select_list }, { names }] of rewrites) {
     select_list.forEach((item, at) => (item.alias = names[at] ?? item.alias));
   }

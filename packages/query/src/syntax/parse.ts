@@ -28,6 +28,9 @@ type Serialized =
   | { error: false; statements: { node: QueryNode }[] }
   | { error: true; error_type: string; error_message: string; position?: string };
 
+/** Finds at least each number that `readNumber` keeps as text. Most trees have none, and then JSON's own parser will do. */
+const INEXACT_NUMBER = /\d[.eE]|\d{16}/;
+
 /** Programs send the same queries again and again, so the parser's latest answers are kept. Sizes are in characters. */
 const answers = new LRUCache<string, readonly string[]>({
   max: 512,
@@ -69,7 +72,7 @@ export async function parseQuery(connection: Connection, given: string): Promise
 
 async function treeOf(connection: Connection, text: string): Promise<Serialized> {
   const [json] = await askParser(connection, `json_serialize_sql(${literal(text)})`);
-  return parse(json!, null, readNumber) as Serialized;
+  return (INEXACT_NUMBER.test(json!) ? parse(json!, null, readNumber) : JSON.parse(json!)) as Serialized;
 }
 
 /** The text of a query. `parseQuery` gives the same tree for it. */
@@ -83,6 +86,7 @@ export async function deparseExpressions(
   connection: Connection,
   expressions: readonly Expression[],
 ): Promise<string[]> {
+  if (expressions.length === 0) return [];
   const selects = expressions.map((expression) => selectNode([{ ...expression, alias: '' }]));
   return (await deparse(connection, selects)).map((text) => `(${text.slice('SELECT '.length)})`);
 }
