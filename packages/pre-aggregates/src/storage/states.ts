@@ -77,7 +77,7 @@ export async function statesOfFiles(
   const keys = [{ name: 'segment_index', sql: 'file_segment' }, ...groups];
   const { columns, from } = statesOfRows({ keys, measures, conditions: definition.conditions }, slice.schema);
   const rowIds = uuids.length > 1;
-  const scan = await scanFiles(connection, localFiles, slice, files, { columns, rowIds });
+  const scan = await scanFiles(connection, localFiles, slice, files, { columns, rowIds, omitUnread: true });
   const numbers = new Map(uuids.map((uuid, at) => [uuid, at + 1]));
   const index = rowIds
     ? `[${files.map(({ segment }) => numbers.get(segment.uuid)).join(', ')}][${FILE_COLUMN} + 1]`

@@ -4,9 +4,11 @@ import type { WriteAttempt } from '@varve/table-core';
 import { writeParquet } from '@varve/table-duckdb';
 import {
   coversOf,
+  liveRows,
   partsToMerge,
   schemaOf,
   settingsOf,
+  sumOf,
   type PreAggregateChange,
   type Segment,
 } from '@varve/table-model';
@@ -67,7 +69,9 @@ async function writeStates(
   const { backend, layout } = aggregates.storage;
   const identity = attempt.newSegment(layout.aggregate(aggregate.id));
   const path = layout.aggregate(aggregate.id).segmentFile(identity, { name: FILE_NAME });
-  const options = { compression: settingsOf(next.properties).compression, phase: 'summarising' };
+  const rowsOfEach = 1 + compiled.measures.filter(({ value }) => value).length;
+  const mostRows = sumOf(merged, ({ stored }) => stored.file.rows) + rowsOfEach * liveRows(fresh);
+  const options = { compression: settingsOf(next.properties).compression, phase: 'summarising', mostRows };
   const write = (): ReturnType<typeof writeParquet> =>
     writeParquet(connection, backend.fs, aggregates.localFiles, path, storableStates(selects, compiled), options);
   const file = await (compiled.isZoned ? inZone(connection, compiled.definition.timeZone, write) : write());

@@ -21,7 +21,7 @@ export interface CopiedFile {
 }
 
 /** Setting up dictionaries for so few rows would be a third of the work. */
-const TINY_ROWS = 128;
+const TINY_ROWS = 512;
 const LEAST_GROUP_BYTES = 8 * 2 ** 20;
 /** SQL for 64 MB, or less where memory is short: each thread that writes or reads holds several copies of a row group. */
 const ROW_GROUP_BYTES = `(least(${64 * 2 ** 20}, greatest(${LEAST_GROUP_BYTES},
