@@ -1,6 +1,6 @@
 import { tmpdir } from 'node:os';
 import { resolve, sep } from 'node:path';
-import { DuckDBInstance } from '@duckdb/node-api';
+import { DuckDBInstance, type DuckDBConnection } from '@duckdb/node-api';
 import { messageOf, VarveError } from '@varve/fs-core';
 import { Connection, type ConnectionOptions } from './connection.js';
 import { MemoryShare } from './memory-share.js';
@@ -23,6 +23,7 @@ export interface EngineOptions {
 export class Engine {
   readonly #soundZones = new Set<string>();
   #memory: MemoryShare | undefined;
+  #spare: Promise<DuckDBConnection | undefined> | undefined;
 
   private constructor(
     private readonly instance: DuckDBInstance,
@@ -75,7 +76,7 @@ export class Engine {
   async openConnection(call: ConnectionOptions): Promise<Connection> {
     const { timeZone = this.timeZone } = call;
     this.scratch.ensure();
-    const connection = new Connection(await this.instance.connect(), this.scratch, call, timeZone);
+    const connection = new Connection(await this.#connect(), this.scratch, call, timeZone);
     if (this.#memory) connection.defer(this.#memory.use());
     if (timeZone !== this.timeZone) await enterTimeZone(connection);
     if (call.onProgress)
@@ -96,8 +97,17 @@ export class Engine {
 
   async close(): Promise<void> {
     await this.#memory?.leave();
+    (await this.#spare)?.closeSync();
+    this.#spare = undefined;
     this.instance.closeSync();
     await this.scratch.remove();
+  }
+
+  /** Connecting takes a trip to the thread pool, so the next connection is made while this one is in use. */
+  async #connect(): Promise<DuckDBConnection> {
+    const spare = this.#spare;
+    this.#spare = this.instance.connect().catch(() => undefined);
+    return (await spare) ?? this.instance.connect();
   }
 
   async #limitMemory(bytes: number): Promise<void> {

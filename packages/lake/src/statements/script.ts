@@ -1,5 +1,5 @@
 import { throwIfAborted, VarveError } from '@varve/fs-core';
-import { parseScript, type Statement } from '@varve/sql';
+import type { Statement } from '@varve/sql';
 import { Operation } from '../session/operation.js';
 import { Scope, type Script } from '../session/scope.js';
 import { untilTargetStays } from '../session/target.js';
@@ -14,6 +14,7 @@ import { exportStatements } from './export.js';
 import { foreignStatements } from './foreign.js';
 import { withNumbers } from './integers.js';
 import { StatementKeys, unlessReplayed } from './keys.js';
+import { statementsOf } from './parsed.js';
 import { preAggregateStatements } from './pre-aggregates.js';
 import { queryStatements } from './queries.js';
 import type { Executors } from './results.js';
@@ -49,7 +50,7 @@ export interface RunningStatement extends StatementResult {
 /** Runs each statement when its result is asked for, and ends the one before. */
 export async function* runScript(
   script: Script,
-  statements: Iterable<Statement> = parseScript(script.text),
+  statements: Iterable<Statement> = statementsOf(script.text),
 ): AsyncGenerator<RunningStatement> {
   const { call, feedback } = script;
   const keys = new StatementKeys(script.idempotencyKey);

@@ -106,24 +106,34 @@ function readsClock(expression: Expression): boolean {
   return expression.class === 'COLUMN_REF' && CLOCK_WORDS.has(engineFold(expression.column_names.join('.')));
 }
 
+/** Besides the clock, a time of day in a zone changes: it takes the offset that the zone has today. */
+function mayChange(expression: Expression): boolean {
+  if (expression.class === 'CAST') return /timetz|\btime with/i.test(JSON.stringify(expression.type_expr));
+  return (
+    readsClock(expression) || (expression.class === 'FUNCTION' && engineFold(expression.function_name) === 'timezone')
+  );
+}
+
 /** DuckDB itself compares each constant with its nearest value, so its rules for mixed types need no copy here. */
 async function evaluateConstants(
   { connection, bindings }: ConstantContext,
   asked: readonly (readonly [Expression, Subject])[],
 ): Promise<(Constant | undefined)[]> {
   const expressions = asked.map(([expression]) => expression);
-  if (expressionsIn(expressions).some(readsClock)) await stopClock(connection);
+  const parts = expressionsIn(expressions);
+  if (parts.some(readsClock)) await stopClock(connection);
   const isUtc = connection.timeZone === 'UTC';
+  const ask = (sql: string, index: number): string[] => {
+    const nearest = `TRY_CAST(${sql} AS ${asked[index]![1].type})`;
+    const side = `CASE WHEN ${nearest} = ${sql} THEN 'at' WHEN ${nearest} < ${sql} THEN 'below' ELSE 'above' END`;
+    // DuckDB's reader drops a byte order mark from the start of a string, so a dot goes in front.
+    const guarded = asked[index]![1].type === 'VARCHAR' ? `'.' || ${nearest}` : nearest;
+    const { type, period } = asked[index]![1];
+    const isZoned = period ? type !== 'BIGINT' : type === 'DATE' || type === 'TIMESTAMP';
+    return [`${sql} IS NULL`, `typeof(${sql})`, guarded, side, isZoned && !isUtc ? offsetsAround(nearest) : 'NULL'];
+  };
   try {
-    const answers = await evaluate(connection, expressions, bindings, (sql, index) => {
-      const nearest = `TRY_CAST(${sql} AS ${asked[index]![1].type})`;
-      const side = `CASE WHEN ${nearest} = ${sql} THEN 'at' WHEN ${nearest} < ${sql} THEN 'below' ELSE 'above' END`;
-      // DuckDB's reader drops a byte order mark from the start of a string, so a dot goes in front.
-      const guarded = asked[index]![1].type === 'VARCHAR' ? `'.' || ${nearest}` : nearest;
-      const { type, period } = asked[index]![1];
-      const isZoned = period ? type !== 'BIGINT' : type === 'DATE' || type === 'TIMESTAMP';
-      return [`${sql} IS NULL`, `typeof(${sql})`, guarded, side, isZoned && !isUtc ? offsetsAround(nearest) : 'NULL'];
-    });
+    const answers = await evaluate(connection, expressions, bindings, ask, { isLasting: !parts.some(mayChange) });
     return answers.map(([isNull, typeName, nearest, side, sampled], index) => {
       const [[expression, column], type] = [asked[index]!, typeName as string];
       if (isNull) return { value: null, side: 'at', family: type === '"NULL"' ? 'null' : familyOf(type) };

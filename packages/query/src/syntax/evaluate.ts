@@ -1,7 +1,8 @@
 import { DuckDBTypeId, type Connection, type DuckDBValue } from '@varve/engine';
+import { LRUCache } from 'lru-cache';
 import { closeGaps, type Bindings } from './parameters.js';
 import { deparseExpressions } from './parse.js';
-import { cloneTree, type Expression } from './tree.js';
+import { cloneTree, expressionsIn, type Expression } from './tree.js';
 
 const INTEGER_TYPES: ReadonlySet<DuckDBTypeId | undefined> = new Set([DuckDBTypeId.INTEGER, DuckDBTypeId.BIGINT]);
 
@@ -18,17 +19,32 @@ export function plainValue(expression: Expression, { values, types }: Bindings):
   return INTEGER_TYPES.has(type) && value !== null ? BigInt(value as number | bigint) : undefined;
 }
 
-/** Asks DuckDB about expressions that name no column. `ask` gives the questions for one, from its text. */
+/** By time zone and statement. Sizes are in characters. */
+const lastingAnswers = new LRUCache<string, readonly DuckDBValue[]>({
+  max: 256,
+  maxEntrySize: 32 * 1024,
+  sizeCalculation: (answers, question) => question.length + answers.join().length,
+});
+
+/**
+ * Asks DuckDB about expressions that name no column. `ask` gives the questions for one, from its text. With `isLasting`
+ * the caller vouches that the answers never change, so that a query which comes again need not wait for them.
+ */
 export async function evaluate(
   connection: Connection,
   expressions: readonly Expression[],
   bindings: Bindings,
   ask: (sql: string, index: number) => readonly string[],
+  { isLasting = false } = {},
 ): Promise<DuckDBValue[][]> {
   const copies = cloneTree(expressions);
   const used = closeGaps(copies, bindings);
   const questions = (await deparseExpressions(connection, copies)).map(ask);
-  const result = await connection.run(`SELECT ${questions.flat().join(', ')}`, used);
-  const [answers] = await result.getRows();
-  return questions.map(({ length }) => answers!.splice(0, length));
+  const sql = `SELECT ${questions.flat().join(', ')}`;
+  const key =
+    isLasting && !expressionsIn(copies).some((part) => part.class === 'PARAMETER') && `${connection.timeZone} ${sql}`;
+  const answers = (key && lastingAnswers.get(key)) || (await (await connection.run(sql, used)).getRows())[0]!;
+  if (key) lastingAnswers.set(key, answers);
+  let end = 0;
+  return questions.map(({ length }) => answers.slice(end, (end += length)));
 }
