@@ -51,6 +51,14 @@ test('small segments are merged, and a write reads no main segment that it does 
   expect(await explained(lake, TOTAL)).toEqual(COMPLETE);
 });
 
+test('a write does not copy the stored rows just because they outnumber those of the table', async () => {
+  const { lake, segments } = await freshLake(`CREATE TABLE t (a INT, b INT, c INT);
+    CREATE MATERIALIZED VIEW m AS SELECT count(DISTINCT a), count(DISTINCT b), median(c) FROM t`);
+  for (const start of [0, 1000, 2000])
+    await lake.sql(`INSERT INTO t SELECT i, i, i FROM range(${start}, ${start + 1000}) r(i)`);
+  expect(await segments('m')).toHaveLength(3);
+});
+
 test('a pre-aggregate of many rows is read without its stale rows', async () => {
   const insert = (rows) => `INSERT INTO t SELECT md5(i::STRING), 1 FROM range(${rows}) r(i)`;
   const { backend } = await freshLake(`${TABLE}; ${insert(40_000)}; ${insert(30_000)}; ${insert(5)}; ${VIEW};

@@ -57,7 +57,8 @@ async function writeStates(
   const { attempt, next, aggregate, only = () => true } = upkeep;
   const compiled = await aggregates.compile(connection, next, aggregate);
   const { parts, uncovered, idle } = aggregates.coverage(next, aggregate);
-  const merged = await aggregates.files.fetch(connection, partsToMerge(parts));
+  const rowsOfEach = 1 + compiled.measures.filter(({ value }) => value).length;
+  const merged = await aggregates.files.fetch(connection, partsToMerge(parts, rowsOfEach));
   const retire = [...idle, ...merged.map(({ stored }) => stored)].map(({ uuid }) => uuid);
   const fresh = uncovered.filter(only);
   const derived = await deriveStates(connection, aggregates, upkeep, fresh);
@@ -69,7 +70,6 @@ async function writeStates(
   const { backend, layout } = aggregates.storage;
   const identity = attempt.newSegment(layout.aggregate(aggregate.id));
   const path = layout.aggregate(aggregate.id).segmentFile(identity, { name: FILE_NAME });
-  const rowsOfEach = 1 + compiled.measures.filter(({ value }) => value).length;
   const mostRows = sumOf(merged, ({ stored }) => stored.file.rows) + rowsOfEach * liveRows(fresh);
   const options = { compression: settingsOf(next.properties).compression, phase: 'summarising', mostRows };
   const write = (): ReturnType<typeof writeParquet> =>

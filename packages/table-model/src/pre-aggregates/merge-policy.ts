@@ -11,8 +11,13 @@ const LEAST_WEIGHT = 256;
 /**
  * The parts whose rows should move into the file that a write is about to add: those that are mostly stale, and those of
  * a full tier. So a row is copied about once a tier, and the number of files grows with the logarithm of the rows.
+ * One row of the table gives at most `rowsOfEach` stored rows.
  */
-export function partsToMerge(parts: readonly CoveredPart[]): CoveredPart[] {
+export function partsToMerge(parts: readonly CoveredPart[], rowsOfEach: number): CoveredPart[] {
+  // This is an estimate, as a file's rows are not counted by segment.
+  const rowsInUse = (part: CoveredPart): number =>
+    Math.min(part.stored.file.rows * shareInUse(part), rowsOfEach * liveRows(part.sources));
+  const weightOf = (part: CoveredPart): number => rowsInUse(part) + SOURCE_WEIGHT * part.sources.length;
   const merged = parts.filter((part) => rowsInUse(part) * 2 < part.stored.file.rows || shareInUse(part) < 0.5);
   const tiers: CoveredPart[][] = [];
   for (const part of parts) if (!merged.includes(part)) (tiers[tierOf(weightOf(part))] ??= []).push(part);
@@ -21,15 +26,6 @@ export function partsToMerge(parts: readonly CoveredPart[]): CoveredPart[] {
     if (members.length + joining >= FAN_IN) merged.push(...members);
   });
   return merged;
-}
-
-/** An estimate, as a file's rows are not counted by segment. */
-function rowsInUse(part: CoveredPart): number {
-  return Math.min(part.stored.file.rows * shareInUse(part), liveRows(part.sources));
-}
-
-function weightOf(part: CoveredPart): number {
-  return rowsInUse(part) + SOURCE_WEIGHT * part.sources.length;
 }
 
 function tierOf(weight: number): number {
