@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { open } from '../src/index.js';
 import { freshLake } from './fixture.js';
@@ -166,4 +167,12 @@ describe('values that other formats got wrong', () => {
     await (await lake.table('t')).append((await lake.sql('FROM t')).rows);
     expect(await rows('SELECT count(*), count(DISTINCT ts) FROM t')).toEqual([[2, 1]]);
   });
+});
+
+test.each([100, 500])('a long value that %i rows repeat is stored once', async (count) => {
+  const { lake } = await freshLake('CREATE TABLE t (s STRING)');
+  const [table, s] = [await lake.table('t'), randomBytes(75_000).toString('base64')];
+  await table.append(Array.from({ length: count }, () => ({ s })));
+  const [{ bytes }] = (await lake.sql('SHOW SEGMENTS FOR TABLE t')).rows;
+  expect(Number(bytes)).toBeLessThan(2 * s.length);
 });

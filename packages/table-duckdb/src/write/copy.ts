@@ -20,8 +20,8 @@ export interface CopiedFile {
   readonly partitionKeys: ReadonlyMap<string, string | null> | null;
 }
 
-/** Setting up dictionaries for so few rows would be a third of the work. */
-const TINY_ROWS = 512;
+/** A COPY of so few rows is over in moments, and has no need to ask how much memory there is. */
+const FEW_ROWS = 2048;
 const LEAST_GROUP_BYTES = 8 * 2 ** 20;
 /** SQL for 64 MB, or less where memory is short: each thread that writes or reads holds several copies of a row group. */
 const ROW_GROUP_BYTES = `(least(${64 * 2 ** 20}, greatest(${LEAST_GROUP_BYTES},
@@ -35,13 +35,17 @@ export async function copyToParquet(
   { compression = 'snappy', phase = 'writing', mostRows = Infinity }: ParquetOptions,
   clauses: readonly string[],
 ): Promise<CopiedFile[]> {
+  const isBrief = mostRows <= FEW_ROWS;
   const options = [
     'FORMAT parquet, PARQUET_VERSION v1, RETURN_STATS',
     `COMPRESSION ${literal(compression)}`,
-    `ROW_GROUP_SIZE_BYTES ${mostRows <= TINY_ROWS ? `${LEAST_GROUP_BYTES}, DICTIONARY_SIZE_LIMIT 0` : ROW_GROUP_BYTES}`,
+    `ROW_GROUP_SIZE_BYTES ${isBrief ? LEAST_GROUP_BYTES : ROW_GROUP_BYTES}`,
     ...clauses,
   ];
-  const result = await connection.run(`COPY (${sql}\n) TO ${literal(target)} (${options.join(', ')})`, { phase });
+  const result = await connection.run(`COPY (${sql}\n) TO ${literal(target)} (${options.join(', ')})`, {
+    phase,
+    isBrief,
+  });
   const files = await readRows(connection, result);
   return files.map(([path, rows, bytes, , stats, partitionKeys]) => ({
     path: path as string,
