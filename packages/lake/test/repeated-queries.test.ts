@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { freshLake } from './fixture.js';
 
@@ -33,4 +35,15 @@ test('a script that comes again runs all its statements, and fails where it did'
     expect(await column('INSERT INTO t (n) VALUES (0); SELECT count(*) FROM t')).toEqual([count]);
     await expect(lake.sql('SELECT 1; SELEKT 2')).rejects.toMatchObject({ code: 'SYNTAX_ERROR' });
   }
+});
+
+test('a query that was cut from a long text does not keep that text in memory', async () => {
+  const { lake } = await freshLake();
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc');
+  const heldBytes = () => (collect(), process.memoryUsage().heapUsed);
+  await lake.sql('SELECT 1');
+  const before = heldBytes();
+  for (let n = 0; n < 20; n++) await lake.sql(`SELECT ${n} AS some_number\n${'x'.repeat(5e6)}`.split('\n')[0]);
+  expect(heldBytes() - before).toBeLessThan(25e6);
 });

@@ -9,9 +9,11 @@ const queries = new LRUCache<string, Statement>({
 });
 
 /** As `parseScript`, but a script of one query is parsed only the first time. */
-export function* statementsOf(script: string): Generator<Statement, void> {
-  const known = queries.get(script);
+export function* statementsOf(given: string): Generator<Statement, void> {
+  const known = queries.get(given);
   if (known) return yield known;
+  // A string that was cut from a longer one keeps all of that in memory, and a copy does not.
+  const script = structuredClone(given);
   let count = 0;
   let last: Statement | undefined;
   for (last of parseScript(script)) {
