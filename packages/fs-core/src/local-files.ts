@@ -3,6 +3,7 @@ import { realpath, stat } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { type ErrorCode, messageOf, VarveError } from './errors.js';
 import type { ByteRange, ByteSource } from './file-system.js';
+import { withDescriptor } from './shared-descriptors.js';
 
 /** One system call reads less than 2 GiB. */
 const LONGEST_READ = 2 ** 30;
@@ -10,7 +11,7 @@ const LONGEST_READ = 2 ** 30;
 const SHORT_READ = 2 ** 16;
 
 // A bare descriptor costs half as much as a `FileHandle`, and a look-up by key makes many short reads.
-const [open, read, fstat] = [promisify(fs.open), promisify(fs.read), promisify(fs.fstat)];
+const [read, fstat] = [promisify(fs.read), promisify(fs.fstat)];
 
 const MEANINGS: readonly [errnos: string[], code: ErrorCode, explanation: string][] = [
   [['ENOENT'], 'NOT_FOUND', 'it does not exist. Check the path.'],
@@ -39,9 +40,8 @@ export function diskError(cause: unknown, action: string): VarveError {
 }
 
 /** The file, or `range` of it cut short at its end, in `spare` if it fits there. Rejects as `node:fs` does. */
-export async function readLocalFile(file: string, range?: ByteRange, spare?: Uint8Array): Promise<Uint8Array> {
-  const descriptor = await open(file, 'r');
-  try {
+export function readLocalFile(file: string, range?: ByteRange, spare?: Uint8Array): Promise<Uint8Array> {
+  return withDescriptor(file, async (descriptor) => {
     const { start = 0, end = Infinity } = range ?? {};
     const size =
       end > start && end - start <= SHORT_READ ? end - start : await sizeWithin(file, descriptor, start, end);
@@ -54,10 +54,7 @@ export async function readLocalFile(file: string, range?: ByteRange, spare?: Uin
       filled += bytesRead;
     }
     return bytes.subarray(0, filled);
-  } finally {
-    // Nothing was written, so this does not wait for the disk.
-    fs.closeSync(descriptor);
-  }
+  });
 }
 
 async function sizeWithin(file: string, descriptor: number, start: number, end: number): Promise<number> {

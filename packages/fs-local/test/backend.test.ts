@@ -87,6 +87,29 @@ describe('durability', () => {
   });
 });
 
+describe('reads of one file', () => {
+  test('open it once if they are asked for together', async () => {
+    await fs.write('file', BYTES, 'create');
+    vi.mocked(callbacks.open).mockClear();
+    const pieces = await Promise.all([0, 3, 6].map((start) => fs.read('file', { start, end: start + 3 })));
+    expect(Buffer.concat(pieces)).toEqual(BYTES);
+    expect(callbacks.open).toHaveBeenCalledOnce();
+  });
+
+  test('see a replacement that was made before they were asked for, even if an earlier one is under way', async () => {
+    await fs.write('file', BYTES, 'create');
+    await fs.write('other', Buffer.from('new'), 'create');
+    const later = new Promise((resolve) => {
+      vi.mocked(callbacks.open).mockImplementationOnce((path, flags, done) => {
+        const descriptor = realCallbacks.openSync(path, flags);
+        realCallbacks.renameSync(join(root, 'other'), path);
+        resolve(fs.read('file').finally(() => done(null, descriptor)));
+      });
+    });
+    expect((await Promise.all([fs.read('file'), later])).map(String)).toEqual(['content', 'new']);
+  });
+});
+
 describe('anticipated bytes', () => {
   beforeEach(() => fs.write('a/first', BYTES, 'create'));
 

@@ -1,11 +1,14 @@
-import { hasCode, mapParallel } from '@varve/fs-core';
+import { allDone, hasCode, mapParallel } from '@varve/fs-core';
 import type { TableStorage } from '@varve/table-core';
 import type { KeyIndexPart, NewSegment } from '@varve/table-model';
 import { LRUCache } from 'lru-cache';
 import { isSound } from './pages.js';
+import { inBatches } from './scan-keys.js';
 
 const CACHE_BYTES = 64 << 20;
-const PARALLEL_READS = 32;
+/** The reads of a batch start together, so on a local disk they open the file once. */
+const BATCH_READS = 16;
+const PARALLEL_BATCHES = 2;
 /** Pages are read and kept in blocks of about this size, which costs little more than one page and spares later reads. */
 const BLOCK_BYTES = 32 << 10;
 /** Blocks that touch are read together, up to so many. */
@@ -71,7 +74,8 @@ export class StoredPages {
       });
     };
     try {
-      await mapParallel(runsOf(missing), PARALLEL_READS, readRun);
+      const batches = inBatches(runsOf(missing), BATCH_READS, () => 1);
+      await mapParallel(batches, PARALLEL_BATCHES, (batch) => allDone(batch.map(readRun)));
     } catch (error) {
       if (!hasCode(error, 'NOT_FOUND', 'CORRUPT')) throw error;
     }
