@@ -11,8 +11,6 @@ export interface Statement {
   readonly sql: string;
   readonly values?: DuckDBValue[] | Record<string, DuckDBValue>;
   readonly types?: DuckDBType[] | Record<string, DuckDBType>;
-  /** Set if it is likely to end within milliseconds, so that polling it would cost as much as running it. */
-  readonly isBrief?: boolean;
 }
 
 const POOL_THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
@@ -34,16 +32,14 @@ async function holdingThread<T>(call: () => Promise<T>): Promise<T> {
 
 /**
  * Runs SQL to its end, or for `stream` until its rows can be fetched. That is quickest on a thread of the pool. Once half
- * of those are taken, or all but one for a brief statement, DuckDB's own threads do the work, and the event loop asks
- * now and then whether they are done.
+ * of those are taken, DuckDB's own threads do the work, and the event loop asks now and then whether they are done.
  */
 export async function execute(
   native: DuckDBConnection,
-  { sql, values, types, isBrief }: Statement,
+  { sql, values, types }: Statement,
   how: 'run' | 'stream',
 ): Promise<DuckDBResult> {
-  const mostHeld = isBrief ? POOL_THREADS - 1 : POOL_THREADS / 2;
-  if (held + 1 <= mostHeld) return holdingThread<DuckDBResult>(() => native[how](sql, values, types));
+  if (held + 1 <= POOL_THREADS / 2) return holdingThread<DuckDBResult>(() => native[how](sql, values, types));
   const statements = await native.extractStatements(sql);
   for (let index = 0; ; index++) {
     const isLast = index === statements.count - 1;

@@ -20,7 +20,7 @@ export interface CopiedFile {
   readonly partitionKeys: ReadonlyMap<string, string | null> | null;
 }
 
-/** A COPY of so few rows is over in moments, and has no need to ask how much memory there is. */
+/** A COPY of so few rows has no need to ask how much memory there is. */
 const FEW_ROWS = 2048;
 const LEAST_GROUP_BYTES = 8 * 2 ** 20;
 /** SQL for 64 MB, or less where memory is short: each thread that writes or reads holds several copies of a row group. */
@@ -35,17 +35,13 @@ export async function copyToParquet(
   { compression = 'snappy', phase = 'writing', mostRows = Infinity }: ParquetOptions,
   clauses: readonly string[],
 ): Promise<CopiedFile[]> {
-  const isBrief = mostRows <= FEW_ROWS;
   const options = [
     'FORMAT parquet, PARQUET_VERSION v1, RETURN_STATS',
     `COMPRESSION ${literal(compression)}`,
-    `ROW_GROUP_SIZE_BYTES ${isBrief ? LEAST_GROUP_BYTES : ROW_GROUP_BYTES}`,
+    `ROW_GROUP_SIZE_BYTES ${mostRows <= FEW_ROWS ? LEAST_GROUP_BYTES : ROW_GROUP_BYTES}`,
     ...clauses,
   ];
-  const result = await connection.run(`COPY (${sql}\n) TO ${literal(target)} (${options.join(', ')})`, {
-    phase,
-    isBrief,
-  });
+  const result = await connection.run(`COPY (${sql}\n) TO ${literal(target)} (${options.join(', ')})`, { phase });
   const files = await readRows(connection, result);
   return files.map(([path, rows, bytes, , stats, partitionKeys]) => ({
     path: path as string,
