@@ -6,11 +6,11 @@ import { localBackend } from '@varve/fs-local';
 import { memoryBackend } from '@varve/fs-memory';
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { coalesce, inBatches, lengthOf } from '../../src/cache/ranges.js';
 import { Stretches } from '../../src/cache/stretches.js';
 import { Engine } from '../../src/connections/engine.js';
-import { diskBytes, newCache, ORDERS, parquet, query, remoteStore, tempDir } from './fixture.js';
+import { diskBytes, newCache, ORDERS, parquet, query, queryOn, remoteStore, tempDir } from './fixture.js';
 
 const engine = await Engine.start();
 afterAll(() => engine.close());
@@ -133,10 +133,15 @@ describe('what is fetched', () => {
   });
 
   test('concurrent queries fetch no range twice', async () => {
-    const { ask, ranges } = await setUp();
+    const { fs, cache, file, ranges } = await setUp();
     const sql = (columns: string[]) => `SELECT sum(hash(${columns})) FROM $files`;
     const wishes = [['id'], ['id', 'amount'], ['amount'], ['id'], ['note', 'amount']];
-    const answers = await Promise.all(wishes.map((columns) => ask(columns, sql(columns))));
+    // Connections open in any order, and the order of the fetches decides which ranges are joined.
+    const connections = await Promise.all(wishes.map(() => engine.openConnection({})));
+    for (const connection of connections) onTestFinished(() => connection.close());
+    const answers = await Promise.all(
+      wishes.map((columns, at) => queryOn(connections[at], cache, fs, [{ ...file, columns }], sql(columns))),
+    );
     expect(answers).toEqual(await Promise.all(wishes.map((columns) => direct(sql(columns)))));
     const inTurn = await setUp();
     for (const column of ['id', 'amount', 'note']) await inTurn.ask([column], sql([column]));

@@ -49,12 +49,14 @@ export function newCache(maxBytes?: number, dir = join(tempDir(), 'cache')) {
 
 /** Runs `sql`, in which `$files` stands for the requested files. */
 export function query(engine: Engine, cache: FileCache, fs: FileSystem, requests: ParquetRequest[], sql: string) {
-  return engine.withConnection({}, async (connection) => {
-    const paths = await cache.fetch(connection, fs, requests);
-    const files = `read_parquet(${JSON.stringify(paths).replaceAll('"', "'")})`;
-    return connection.rows(sql.replace('$files', files)).catch(async (error) => {
-      throw await cache.explain(connection, error);
-    });
+  return engine.withConnection({}, (connection) => queryOn(connection, cache, fs, requests, sql));
+}
+
+export async function queryOn(connection, cache: FileCache, fs: FileSystem, requests: ParquetRequest[], sql: string) {
+  const paths = await cache.fetch(connection, fs, requests);
+  const files = `read_parquet(${JSON.stringify(paths).replaceAll('"', "'")})`;
+  return connection.rows(sql.replace('$files', files)).catch(async (error) => {
+    throw await cache.explain(connection, error);
   });
 }
 
