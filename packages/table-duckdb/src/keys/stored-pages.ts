@@ -9,7 +9,10 @@ const CACHE_BYTES = 64 << 20;
 /** The reads of a batch start together, so on a local disk they open the file once. */
 const BATCH_READS = 16;
 const PARALLEL_BATCHES = 2;
-/** Pages are read and kept in blocks of about this size, which costs little more than one page and spares later reads. */
+/**
+ * A store's pages are read and kept in blocks of about this size, which costs little more than one page and spares later
+ * requests. On a local disk a later read costs less than keeping the block, so there a block is one page.
+ */
 const BLOCK_BYTES = 32 << 10;
 /** Blocks that touch are read together, up to so many. */
 const BLOCKS_PER_READ = 128;
@@ -31,7 +34,9 @@ export class StoredPages {
   ): Promise<Map<number, Uint32Array> | undefined> {
     const identity = identityOf(segment, part);
     const pageWords = part.bytes / part.pages / 4;
-    const perBlock = Math.ceil(BLOCK_BYTES / (4 * pageWords));
+    const { backend, layout } = this.storage;
+    const isLocal = backend.fs.localPath(layout.segmentFile(segment, part)) !== undefined;
+    const perBlock = isLocal ? 1 : Math.ceil(BLOCK_BYTES / (4 * pageWords));
     const blockOf = (number: number): number => Math.floor(number / perBlock);
     const blocks = await this.#blocks(segment, part, new Set([...numbers].map(blockOf)), 4 * pageWords * perBlock);
     const pages = new Map<number, Uint32Array>();
