@@ -6,9 +6,11 @@ import {
   applyCommit,
   validateChange,
   type CallOptions,
+  type PreAggregate,
   type PreAggregateChange,
   type Segment,
 } from '@varve/table-model';
+import type { Definition } from '../definitions/compile.js';
 import type { TablePreAggregates } from '../storage/table-pre-aggregates.js';
 import type { Renewal } from './derive.js';
 import { PreAggregateFailure, renew } from './renew.js';
@@ -35,7 +37,7 @@ export async function withPreAggregates(
   if (!affectsAggregates(base, proposal.change)) return draft;
   validateChange(base, proposal.change);
   const next = applyCommit(base, { id: '', version: base.version + 1, timestamp: base.timestamp, ...proposal });
-  const all = await mapParallel(next.aggregates, AT_ONCE, (aggregate) =>
+  const all = await mapParallel(costliestFirst(next.aggregates), AT_ONCE, (aggregate) =>
     table.engine.withConnection(call, (connection) =>
       renewOne(table, connection, attempt, { base, change: proposal.change, next, aggregate }),
     ),
@@ -44,6 +46,12 @@ export async function withPreAggregates(
     ...draft,
     preAggregates: { add: all.flatMap(({ add }) => add), retire: all.flatMap(({ retire }) => retire) },
   };
+}
+
+/** A write waits for the slowest, so those with the most measures get the first threads. */
+function costliestFirst(aggregates: readonly PreAggregate[]): PreAggregate[] {
+  const cost = ({ definition }: PreAggregate): number => (definition as Definition).measures.length;
+  return aggregates.toSorted((a, b) => cost(b) - cost(a));
 }
 
 /** A write also covers what racing writers left out, but it fails only for rows or types of its own making. */
