@@ -63,6 +63,17 @@ describe('finding files', () => {
     const path = join(await save({ _SUCCESS: '' }), pattern);
     await expect(loadPath(path)).rejects.toMatchObject(failure('NOT_FOUND', path));
   });
+
+  test('in memory, whose URLs have no bucket', async () => {
+    const { fs, mount } = memoryBackend();
+    for (const path of ['a.csv', 'b.csv', 'day1/c.csv']) await fs.write(path, Buffer.from('n\n1\n'), 'create');
+    const names = async (url) =>
+      (await findInputs([url], { mount: async (at) => mount(at) })).map(({ name }) => name.slice('memory://'.length));
+    expect(await names('memory://a.csv')).toEqual(['a.csv']);
+    expect(await names('memory://*.csv')).toEqual(['a.csv', 'b.csv']);
+    expect(await names('memory://day?/*.csv')).toEqual(['day1/c.csv']);
+    expect(await names('memory://day1')).toEqual(['day1/c.csv']);
+  });
 });
 
 describe.each([

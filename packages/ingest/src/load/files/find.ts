@@ -41,7 +41,8 @@ interface Place {
   below(folder: string, depth: number): Promise<Listing>;
 }
 
-const URL_ROOT = /^[a-z][a-z0-9+.-]+:\/\/[^/]*/i;
+/** What comes before the slash that starts a URL's path. Memory has no bucket or host, so there it is the second slash. */
+const URL_ROOT = /^(memory:\/(?=\/)|[a-z][a-z0-9+.-]+:\/\/[^/]*)/i;
 const FOLDERS_AT_ONCE = 4;
 const WILDCARD = /[*?[{]/;
 
@@ -164,7 +165,7 @@ function store(stores: InputStores, root: string): Place {
   async function locate(url: string): Promise<{ fs: FileSystem; path: Path }> {
     const names = url.slice(root.length).split('/').filter(Boolean);
     const split = names.findIndex((name, index) => WILDCARD.test(name) || index === names.length - 1);
-    return { fs: await stores.mount([root, ...names.slice(0, split)].join('/')), path: names.slice(split).join('/') };
+    return { fs: await stores.mount(`${root}/${names.slice(0, split).join('/')}`), path: names.slice(split).join('/') };
   }
   return {
     fullName: async (url) => url,
