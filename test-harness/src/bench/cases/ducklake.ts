@@ -118,7 +118,7 @@ export async function* tpch(bench: Bench): AsyncGenerator<Finding> {
   }
   const work = `TPC-H at scale ${scale}`;
   const loads = await inTurn(
-    { rounds: 3 },
+    { rounds: 7 },
     { varve: loading('varve'), duckLake: loading('duckLake'), duckDb: copying },
   );
   const loaded = besideDuckLake(`${work}: load`, loads, 1);
