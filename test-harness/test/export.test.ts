@@ -1,10 +1,10 @@
-import { mkdir, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, open as openFile, readdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { intercept, listAll, VarveError, type Backend } from '@varve/fs-core';
 import { memoryBackend } from '@varve/fs-memory';
 import { open } from '@varve/lake';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratchFolder } from '../src/backends.js';
 
 async function exporter(options: Parameters<typeof open>[1] = {}, backend: Backend = memoryBackend()) {
@@ -247,4 +247,24 @@ test.each(['', '(ARRAY)'])('JSON %s spells every other type alike, with a JSON c
   await lake.sql(`COPY (SELECT ${items} FROM range(2)) TO 'memory://out/plain.json' ${options}`);
   await lake.sql(`COPY (SELECT ${items}, NULL::JSON AS j FROM range(2)) TO 'memory://out/with.json' ${options}`);
   expect((await text('out/with.json')).replaceAll(',"j":null', '')).toBe(await text('out/plain.json'));
+});
+
+test('a flush that fails while the file is written fails the export, and leaves no file', async () => {
+  const folder = await scratchFolder();
+  const { lake } = await exporter({ allowLocations: [folder] });
+  const handle = await openFile(import.meta.filename);
+  await handle.close();
+  const flushes = vi.spyOn(Object.getPrototypeOf(handle), 'datasync');
+  flushes.mockRejectedValue(Object.assign(new Error('EIO: i/o error'), { code: 'EIO' }));
+  onTestFinished(() => flushes.mockRestore());
+  const exporting = (rows: number) =>
+    lake.sql(`COPY (SELECT md5(range::VARCHAR) FROM range(${rows})) TO '${folder}/t.parquet'`);
+
+  await expect(exporting(20_000_000)).rejects.toMatchObject({
+    code: 'STORAGE_FAILED',
+    message: expect.stringContaining('flush'),
+  });
+  expect(await readdir(folder)).toEqual([]);
+  flushes.mockRestore();
+  expect(await exporting(1_000_000)).toMatchObject({ rowsAffected: 1_000_000 });
 });

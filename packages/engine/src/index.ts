@@ -9,6 +9,7 @@ export { projectField } from './casts/projection.js';
 export { reshape } from './casts/reshape.js';
 export { valueText } from './casts/value-text.js';
 export { Connection, type ConnectionOptions } from './connections/connection.js';
+export { EarlyFlush } from './connections/early-flush.js';
 export { Engine } from './connections/engine.js';
 export { raise } from './connections/errors.js';
 export { literalPaths } from './connections/literal-paths.js';
@@ -19,6 +20,7 @@ export {
   type ParquetRequest,
   type RowRange,
 } from './connections/local-files.js';
+export { meanwhile } from './connections/meanwhile.js';
 export { identifier, isIntegerType, literal, physicalSqlType, sqlType } from './connections/sql-text.js';
 export { lendRows } from './staging/lend-rows.js';
 export { ORDINAL_COLUMN, presenceColumn, RowStage } from './staging/row-stage.js';

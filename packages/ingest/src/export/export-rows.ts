@@ -41,7 +41,7 @@ export function exportRows(
   { fs, file }: ExportTarget,
   options: ExportOptions,
 ): Promise<Exported> {
-  const write = async (stem: string): Promise<Written> => writeFiles(connection, await rowsOf(), options, stem);
+  const write = async (stem: string): Promise<Written> => writeFiles(connection, await rowsOf(), options, stem, fs);
   const { signal } = connection.call;
   return file === undefined
     ? toFolder(fs, write, options.overwrite, signal)

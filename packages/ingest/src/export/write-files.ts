@@ -1,7 +1,17 @@
 import { readdir } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
-import { columnsOf, describeQuery, identifier, literal, sqlType, type Connection, type RowSource } from '@varve/engine';
-import { didYouMean, diskError, VarveError, type Path } from '@varve/fs-core';
+import {
+  columnsOf,
+  describeQuery,
+  EarlyFlush,
+  identifier,
+  literal,
+  meanwhile,
+  sqlType,
+  type Connection,
+  type RowSource,
+} from '@varve/engine';
+import { didYouMean, diskError, VarveError, type FileSystem, type Path } from '@varve/fs-core';
 import { findField, type ColumnDefinition } from '@varve/table-model';
 import { storableType } from '../load/parquet/storable.js';
 import { isNested } from '../load/typing/kinds.js';
@@ -16,12 +26,16 @@ export interface Written {
   readonly files: ReadonlyMap<Path, string>;
 }
 
-/** Writes the rows as one file, or as one or more for each partition. Their names in a folder start with `stem`. */
+/**
+ * Writes the rows as one file, or as one or more for each partition. Their names in a folder start with `stem`.
+ * `boundFor` is where they will go.
+ */
 export async function writeFiles(
   connection: Connection,
   source: RowSource,
   options: ExportOptions,
   stem: string,
+  boundFor: FileSystem,
 ): Promise<Written> {
   const { sql, columns } = await inTableTypes(connection, source);
   const keys = options.partitionBy.map((name) => partitionColumn(columns, name));
@@ -53,7 +67,11 @@ export async function writeFiles(
   const rowsSql = `SELECT ${items.join(', ')} FROM ${sql} ${guard?.countingBlanks(emptiness) ?? ''}`;
   const place = connection.scratchPath();
   const copy = `COPY (${rowsSql}) TO ${literal(place)} (${clauses.join(', ')})`;
-  const [counts] = await (await connection.run(copy, { phase: 'exporting' })).getRows();
+  const copying = connection.run(copy, { phase: 'exporting' });
+  const early = new EarlyFlush(boundFor);
+  const flush = (): Promise<boolean> => early.flush(place).then(() => false);
+  const result = await (keys.length === 0 ? meanwhile(connection, copying, flush) : copying);
+  const [counts] = await result.getRows();
   await guard?.report();
   const rows = Number(counts![0]);
   if (keys.length === 0) return { rows, files: new Map([[`${stem}0.${options.extension}`, place]]) };

@@ -1,8 +1,7 @@
-import { sealFile, type Connection, type Seal } from '@varve/engine';
+import { meanwhile, sealFile, type Connection, type Seal } from '@varve/engine';
 import { mapParallel, throwIfAborted, VarveError } from '@varve/fs-core';
 import { sumOf, type Schema } from '@varve/table-model';
 import { copyInto, type SegmentOptions, type WrittenFile } from './copy-segment.js';
-import { meanwhile } from './meanwhile.js';
 import { OutputFolder } from './output-folder.js';
 
 /** A file that has its checksums. */

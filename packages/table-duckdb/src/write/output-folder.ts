@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { open, readdir, stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { footerLength, TRAILER_BYTES } from '@varve/engine';
-import { diskError, hasErrno, readLocalFile, type FileSystem } from '@varve/fs-core';
+import { EarlyFlush, footerLength, TRAILER_BYTES } from '@varve/engine';
+import { readLocalFile, type FileSystem } from '@varve/fs-core';
 
 /** The folder that a COPY fills. DuckDB says nothing until it is done, so finished files are known by their footers. */
 export class OutputFolder {
@@ -10,13 +10,15 @@ export class OutputFolder {
   readonly #mark = randomUUID();
   /** The files that `poll` has given out. */
   readonly #finished = new Set<string>();
-  #isLinked: boolean | undefined;
+  readonly #early: EarlyFlush;
 
   /** `store` is where the files will go. */
   constructor(
     readonly path: string,
-    private readonly store?: FileSystem,
-  ) {}
+    store?: FileSystem,
+  ) {
+    this.#early = new EarlyFlush(store);
+  }
 
   /** The option that makes a COPY put the mark in its footers. */
   get clause(): string {
@@ -29,10 +31,7 @@ export class OutputFolder {
     return digits === undefined ? undefined : Number(digits);
   }
 
-  /**
-   * The numbered files that were finished since the last call. A store on the same disk links a file and then waits for
-   * the disk, so for one this also flushes what has been written so far.
-   */
+  /** The numbered files that were finished since the last call. It also gives each file its early flush. */
   async poll(): Promise<{ path: string; bytes: number }[]> {
     const files: { path: string; bytes: number }[] = [];
     for (const name of await readdir(this.path).catch(() => [])) {
@@ -41,17 +40,10 @@ export class OutputFolder {
       // A fault that lasts is met when the COPY has ended.
       const bytes = await this.#finalSize(path).catch(() => undefined);
       if (bytes !== undefined) files.push({ path, bytes });
-      if ((this.#isLinked ??= await this.#sharesDisk())) await flush(path);
+      await this.#early.flush(path);
     }
     for (const { path } of files) this.#finished.add(path);
     return files;
-  }
-
-  async #sharesDisk(): Promise<boolean> {
-    const root = this.store?.localPath('');
-    if (root === undefined) return false;
-    const [own, other] = await Promise.all([this.path, root].map((folder) => stat(folder).catch(() => undefined)));
-    return own !== undefined && own.dev === other?.dev;
   }
 
   async #finalSize(file: string): Promise<number | undefined> {
@@ -60,16 +52,5 @@ export class OutputFolder {
       Buffer.from(await readLocalFile(file, { start: Math.max(0, size - bytes), end: size }));
     const footer = footerLength(await tail(TRAILER_BYTES), size);
     return footer !== undefined && (await tail(footer + TRAILER_BYTES)).includes(this.#mark) ? size : undefined;
-  }
-}
-
-/** The system tells of a failed flush only once, so that must fail the write. */
-async function flush(file: string): Promise<void> {
-  try {
-    const handle = await open(file, 'r+');
-    await handle.datasync().finally(() => handle.close());
-  } catch (cause) {
-    // Windows does not share a file that is being written.
-    if (!hasErrno(cause, 'ENOENT', 'EBUSY')) throw diskError(cause, `flush ${file}`);
   }
 }

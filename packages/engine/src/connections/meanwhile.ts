@@ -1,5 +1,5 @@
-import type { Connection } from '@varve/engine';
 import type { VarveError } from '@varve/fs-core';
+import type { Connection } from './connection.js';
 
 const POLL_MS = 50;
 
