@@ -50,7 +50,7 @@ export {
 } from './values/duckdb.js';
 export { encodeRows, type EncodedRow, type EncodedRows } from './values/encode-rows.js';
 export { objectMaker, ownFields } from './values/objects.js';
-export { packedRows } from './values/packed-rows.js';
+export { PackedRows } from './values/packed-rows.js';
 export { bindParams, type Params } from './values/params.js';
 export { INFINITE_TICKS } from './values/rare-values.js';
 export { readBatches, readRows, resultColumns, uint32Chunks, type Column } from './values/results.js';

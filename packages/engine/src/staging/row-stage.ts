@@ -11,6 +11,7 @@ import { duckType } from '../values/duck-types.js';
 import { rowEncoder, type EncodedRow, type EncodedRows, type RowSchema } from '../values/encode-rows.js';
 import { inferColumns } from '../values/infer.js';
 import { show } from '../values/misfit.js';
+import { PackedRows } from '../values/packed-rows.js';
 import type { RowSource } from '../values/row-source.js';
 import { bytesOf } from './row-bytes.js';
 import { CHUNK_ROWS, StagingTable, type StagedColumn } from './staging-table.js';
@@ -97,7 +98,7 @@ export class RowStage<S extends RowSchema = RowSchema> {
     // A row is encoded or copied as it comes, since a generator may yield one object again and again.
     const take = (row: unknown): unknown => (!grow ? encode(row, seen++) : Array.isArray(rows) ? row : deepCopy(row));
     let seen = 0;
-    for await (const { batch, isFull } of batches(rows, take)) {
+    for await (const { batch, isFull } of batches(!grow && rows instanceof PackedRows ? rows.toEncode() : rows, take)) {
       const grown = grow?.(this.#schema, inferColumns(batch, { unseenItem: { kind: 'string' } })) ?? this.#schema;
       if (grown !== this.#schema) {
         await this.grow(grown);

@@ -3,7 +3,7 @@ import { foldName, type ColumnDefinition } from '@varve/table-model';
 import type { ValueType } from './duck-types.js';
 import { holdsNothing } from './infer.js';
 import { doesNotFit, Misfit, show, unknownField } from './misfit.js';
-import { gettersOf, isList, isRecord } from './objects.js';
+import { gettersOf, isList, isRecord, NamedValues } from './objects.js';
 import { scalarEncoder, type Cell, type CellEncoder } from './scalar-cells.js';
 import type { TimeZone } from './time-zone.js';
 
@@ -35,31 +35,41 @@ export function cellEncoder(type: ValueType, rules: CellRules): CellEncoder {
 export function recordEncoder(
   fields: readonly ColumnDefinition[],
   rules: CellRules,
-): (record: Record<string, unknown>) => (Cell | undefined)[] {
+): (record: Record<string, unknown> | NamedValues) => (Cell | undefined)[] {
   const names = fields.map((field) => field.name);
   const merges = (name: string): boolean => (typeof rules.merge === 'function' ? rules.merge(name) : rules.merge);
   const encoders = fields.map((field) => cellEncoder(field.type, { ...rules, merge: merges(field.name) }));
   const exact = new Map(names.map((name, index) => [name, index]));
   const folded = new Map(names.map((name, index) => [foldName(name), index]));
   const blank = fields.map((): Cell | undefined => undefined);
+  const indexOf = (key: string): number | undefined => exact.get(key) ?? folded.get(foldName(key));
+  function put(cells: (Cell | undefined)[], key: string, index: number | undefined, value: unknown): void {
+    try {
+      if (index === undefined) {
+        if (merges(key) && holdsNothing(value)) return;
+        throw unknownField(key, names);
+      }
+      if (cells[index] !== undefined) throw new Misfit('it is given twice, in different letter case. Give it once.');
+      cells[index] = value === null ? null : encoders[index]!(value);
+    } catch (error) {
+      throw Misfit.within(`.${key}`, error);
+    }
+  }
+  let matched = { keys: [] as readonly string[], indexes: [] as (number | undefined)[] };
   let prototype: object | null = null;
   let getters: string[] = [];
   return (record) => {
     const cells = blank.slice();
+    if (record instanceof NamedValues) {
+      const { names: keys, values } = record;
+      if (keys !== matched.keys) matched = { keys, indexes: keys.map(indexOf) };
+      for (let at = 0; at < keys.length; at++)
+        if (values[at] !== undefined) put(cells, keys[at]!, matched.indexes[at], values[at]);
+      return cells;
+    }
     for (const key in record) {
       const value = Object.prototype.hasOwnProperty.call(record, key) ? record[key] : undefined;
-      if (value === undefined) continue;
-      const index = exact.get(key) ?? folded.get(foldName(key));
-      try {
-        if (index === undefined) {
-          if (merges(key) && holdsNothing(value)) continue;
-          throw unknownField(key, names);
-        }
-        if (cells[index] !== undefined) throw new Misfit('it is given twice, in different letter case. Give it once.');
-        cells[index] = value === null ? null : encoders[index]!(value);
-      } catch (error) {
-        throw Misfit.within(`.${key}`, error);
-      }
+      if (value !== undefined) put(cells, key, indexOf(key), value);
     }
     if (Object.getPrototypeOf(record) !== prototype) {
       prototype = Object.getPrototypeOf(record) as object | null;

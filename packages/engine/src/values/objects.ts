@@ -18,6 +18,14 @@ export function objectMaker(names: readonly string[]): (values: readonly unknown
   };
 }
 
+/** A record as two lists. An encoder looks the names up once for all that share them, and reads the values by place. */
+export class NamedValues {
+  constructor(
+    readonly names: readonly string[],
+    readonly values: unknown[],
+  ) {}
+}
+
 /** A shallow copy of the same class, so that `gettersOf` still tells which fields it lacks. */
 export function ownFields(record: object): Record<string, unknown> {
   const prototype = Object.getPrototypeOf(record) as object | null;

@@ -1,9 +1,9 @@
 import { types } from 'node:util';
 import { deepCopy } from './deep-copy.js';
-import { isRecord, objectMaker } from './objects.js';
+import { isRecord, NamedValues, objectMaker } from './objects.js';
 
 // A copy of each of a million rows keeps the garbage collector busy for longer than storing them takes. So the values of
-// plain rows wait in a few flat arrays, and are read through one object.
+// plain rows wait in a few flat arrays.
 
 /** Keeps each array far below the longest that there can be. */
 const PACK_ROWS = 4096;
@@ -19,11 +19,26 @@ interface Pack {
   readonly times: number[];
 }
 
-/** The rows as they are now, whatever becomes of them. Each holds only until the next is read, which may reuse its object. */
-export function packedRows(rows: readonly unknown[]): Iterable<unknown> {
-  const packs: Pack[] = [];
-  for (let start = 0; start < rows.length; start += PACK_ROWS) packs.push(pack(rows.slice(start, start + PACK_ROWS)));
-  return { [Symbol.iterator]: () => unpack(packs) };
+/** Rows as they were when this was made, whatever becomes of them. */
+export class PackedRows implements Iterable<unknown> {
+  readonly #packs: Pack[] = [];
+
+  constructor(rows: readonly unknown[]) {
+    for (let start = 0; start < rows.length; start += PACK_ROWS)
+      this.#packs.push(pack(rows.slice(start, start + PACK_ROWS)));
+  }
+
+  *[Symbol.iterator](): Generator<unknown> {
+    for (const each of this.#packs) {
+      const objectOf = objectMaker(each.names);
+      for (const row of unpack([each])) yield row instanceof NamedValues ? objectOf(row.values) : row;
+    }
+  }
+
+  /** The same, with plain rows as `NamedValues`, which encode more quickly. Each holds only until the next is read. */
+  toEncode(): Iterable<unknown> {
+    return unpack(this.#packs);
+  }
 }
 
 /** The first row gives the names. `for ... in` is several times as quick here as `Object.keys` or `Object.values`. */
@@ -61,14 +76,15 @@ function hasNames(row: object, names: readonly string[]): boolean {
 
 function* unpack(packs: readonly Pack[]): Generator<unknown> {
   for (const { names, items, times } of packs) {
-    const row = objectMaker(names)([]);
+    const values: unknown[] = [...names];
+    const row = new NamedValues(names, values);
     let nextTime = 0;
     for (let next = 0; next < items.length;) {
       const first = items[next++];
       if (first === ROW) {
-        for (const name of names) {
+        for (let at = 0; at < values.length; at++) {
           const item = items[next++];
-          row[name] = item === DATE ? new Date(times[nextTime++]!) : item;
+          values[at] = item === DATE ? new Date(times[nextTime++]!) : item;
         }
       }
       yield first === ROW ? row : first;

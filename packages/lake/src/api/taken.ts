@@ -1,4 +1,4 @@
-import { deepCopy, packedRows } from '@varve/engine';
+import { deepCopy, PackedRows } from '@varve/engine';
 import type { LentTables } from '../session/scope.js';
 import type { Params, SqlOptions } from '../types/options.js';
 import type { Rows } from '../types/table.js';
@@ -17,7 +17,7 @@ export function takenRows<R>(rows: Rows<R>): Rows<R> {
 
 /** As `takenRows`. An array that is too long to share a commit is read once and in order, so it need not stay an array. */
 export function takenToAppend(rows: Rows<unknown>): Rows<unknown> {
-  return Array.isArray(rows) && rows.length > SHARED_ROWS ? packedRows(rows) : takenRows(rows);
+  return Array.isArray(rows) && rows.length > SHARED_ROWS ? new PackedRows(rows) : takenRows(rows);
 }
 
 export function takenTables(tables: SqlOptions['tables'] = {}): LentTables {
