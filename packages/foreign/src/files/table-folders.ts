@@ -72,22 +72,22 @@ export class EnclosingTables {
 
   /** Throws `UNSUPPORTED`, naming the table's folder, if `location` is a URL or absolute path among a table's data. */
   async refuse(location: string): Promise<void> {
-    const { root, names } = splitLocation(location);
+    const { names, folderAt } = splitLocation(location);
     // What lies in a hidden folder, such as a log, is not among the rows of any table above that folder.
     for (let end = names.length - 1; end > 0 && !isSideFile(`${names[end]}/`); end--) {
-      const folder = root + names.slice(0, end).join('/');
+      const folder = folderAt(end);
       if (!this.#hazards.has(folder)) this.#hazards.set(folder, this.#hazardIn(folder));
       const hazard = await this.#hazards.get(folder);
       if (hazard !== undefined) throw new VarveError('UNSUPPORTED', `${location} is part of a table. ${hazard}`);
     }
-    refuseTableFolders(root + names.slice(0, -1).join('/'), [names.slice(-3).join('/')]);
+    refuseTableFolders(folderAt(-1), [names.slice(-3).join('/')]);
   }
 
   /** The folder of a table that `location` lies in at any depth, among its data or its metadata. */
   async ownerOf(location: string): Promise<string | undefined> {
-    const { root, names } = splitLocation(location);
+    const { names, folderAt } = splitLocation(location);
     for (let end = names.length - 1; end > 0; end--) {
-      const folder = root + names.slice(0, end).join('/');
+      const folder = folderAt(end);
       if ((await this.#hazardIn(folder)) !== undefined) return folder;
     }
     return undefined;
@@ -103,7 +103,12 @@ export class EnclosingTables {
   }
 }
 
-function splitLocation(location: string): { root: string; names: string[] } {
-  const [, root = '', path = ''] = /^([a-z][a-z\d+.-]+:\/\/[^/]*)?(.*?)\/*$/is.exec(location)!;
-  return { root, names: path.split('/') };
+/** What comes before the slash that starts a URL's path. Memory has no bucket or host, so there it is the second slash. */
+export const URL_ROOT = /^(memory:\/(?=\/)|[a-z][a-z0-9+.-]+:\/\/[^/]*)/i;
+
+/** `folderAt(end)` is the folder that the first `end` names spell. */
+function splitLocation(location: string): { names: string[]; folderAt: (end: number) => string } {
+  const root = URL_ROOT.exec(location)?.[0] ?? '';
+  const names = location.slice(root.length).replace(/\/+$/, '').split('/');
+  return { names, folderAt: (end) => (root + names.slice(0, end).join('/')).replace(/^memory:\/$/i, '$&/') };
 }

@@ -73,6 +73,10 @@ describe('finding files', () => {
     expect(await names('memory://*.csv')).toEqual(['a.csv', 'b.csv']);
     expect(await names('memory://day?/*.csv')).toEqual(['day1/c.csv']);
     expect(await names('memory://day1')).toEqual(['day1/c.csv']);
+
+    await fs.write('_delta_log/00000000000000000000.json', Buffer.from('{}'), 'create');
+    for (const url of ['memory://a.csv', 'memory://*.csv', 'memory://day1'])
+      await expect(names(url)).rejects.toMatchObject(failure('UNSUPPORTED', 'memory:// holds a Delta Lake table'));
   });
 });
 

@@ -2,7 +2,7 @@ import type { Stats } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { unescape } from 'node:querystring';
-import { EnclosingTables, folderValues, peekInto, refuseTableFolders, type Peek } from '@varve/foreign';
+import { EnclosingTables, folderValues, peekInto, refuseTableFolders, URL_ROOT, type Peek } from '@varve/foreign';
 import {
   comparePaths,
   diskError,
@@ -41,8 +41,6 @@ interface Place {
   below(folder: string, depth: number): Promise<Listing>;
 }
 
-/** What comes before the slash that starts a URL's path. Memory has no bucket or host, so there it is the second slash. */
-const URL_ROOT = /^(memory:\/(?=\/)|[a-z][a-z0-9+.-]+:\/\/[^/]*)/i;
 const FOLDERS_AT_ONCE = 4;
 const WILDCARD = /[*?[{]/;
 
