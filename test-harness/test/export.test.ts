@@ -258,7 +258,7 @@ test('a flush that fails while the file is written fails the export, and leaves 
   flushes.mockRejectedValue(Object.assign(new Error('EIO: i/o error'), { code: 'EIO' }));
   onTestFinished(() => flushes.mockRestore());
   const exporting = (rows: number) =>
-    lake.sql(`COPY (SELECT md5(range::VARCHAR) FROM range(${rows})) TO '${folder}/t.parquet'`);
+    lake.sql(`COPY (SELECT md5(range::VARCHAR) FROM range(${rows})) TO '${folder}/new/t.parquet'`);
 
   await expect(exporting(20_000_000)).rejects.toMatchObject({
     code: 'STORAGE_FAILED',

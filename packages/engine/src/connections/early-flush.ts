@@ -27,7 +27,15 @@ export class EarlyFlush {
   async #sharesDisk(scratch: string): Promise<boolean> {
     const root = this.store?.localPath('');
     if (root === undefined) return false;
-    const [own, other] = await Promise.all([scratch, root].map((folder) => stat(folder).catch(() => undefined)));
-    return own !== undefined && own.dev === other?.dev;
+    const [own, other] = await Promise.all([scratch, root].map(diskOf));
+    return own !== undefined && own === other;
   }
+}
+
+/** A folder that is yet to be made will lie on the disk of the one above it. */
+function diskOf(folder: string): Promise<number | undefined> {
+  return stat(folder).then(
+    ({ dev }) => dev,
+    () => (dirname(folder) === folder ? undefined : diskOf(dirname(folder))),
+  );
 }

@@ -96,7 +96,8 @@ export class RowStage<S extends RowSchema = RowSchema> {
     const options = { timeZone: this.connection.timeZone, partial, merge: grow && mayGrow };
     let encode = rowEncoder(this.#schema, options);
     // A row is encoded or copied as it comes, since a generator may yield one object again and again.
-    const take = (row: unknown): unknown => (!grow ? encode(row, seen++) : Array.isArray(rows) ? row : deepCopy(row));
+    const isCopied = Array.isArray(rows) || rows instanceof PackedRows;
+    const take = (row: unknown): unknown => (!grow ? encode(row, seen++) : isCopied ? row : deepCopy(row));
     let seen = 0;
     for await (const { batch, isFull } of batches(!grow && rows instanceof PackedRows ? rows.toEncode() : rows, take)) {
       const grown = grow?.(this.#schema, inferColumns(batch, { unseenItem: { kind: 'string' } })) ?? this.#schema;

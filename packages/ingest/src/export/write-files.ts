@@ -70,6 +70,7 @@ export async function writeFiles(
   const copying = connection.run(copy, { phase: 'exporting' });
   const early = new EarlyFlush(boundFor);
   const flush = (): Promise<boolean> => early.flush(place).then(() => false);
+  // With partitions, `place` is a folder, whose files are flushed as they are stored.
   const result = await (keys.length === 0 ? meanwhile(connection, copying, flush) : copying);
   const [counts] = await result.getRows();
   await guard?.report();
