@@ -118,6 +118,13 @@ test('lakes without a memoryLimit share one, and a lake that works alone gets al
   const cancel = endless(1, (_, signal) => first.lake.sql(FOR_EVER, [], { signal }));
   await vi.waitFor(async () => expect(await limitOf(first)).toBe(whole), 10_000);
   await cancel();
+  // It keeps that for its next statement, until another lake works.
+  await sleep(300);
+  expect(await limitOf(first)).toBe(whole);
+  const cancelSecond = endless(1, (_, signal) => second.lake.sql(FOR_EVER, [], { signal }));
+  await vi.waitFor(async () => expect(await limitOf(second)).toBe(whole), 10_000);
+  await vi.waitFor(async () => expect((await limitOf(first)) / whole).toBeCloseTo(0.5, 1), 10_000);
+  await cancelSecond();
   await second.lake.close();
   await vi.waitFor(async () => expect(await limitOf(first)).toBe(whole), 10_000);
   expect(await limitOf(limited)).toBe(100 * 2 ** 20);

@@ -7,11 +7,14 @@ const LEAST_SHARE = Math.min(BUDGET, 256 * 2 ** 20);
 const REVIEW_MS = 100;
 
 /**
- * One engine's part of the memory that all the engines without a limit of their own divide. At rest each has an equal part.
- * Those that have been working for a moment divide the whole, since an engine at rest holds next to nothing.
+ * One engine's part of the memory that all the engines without a limit of their own divide. Each starts with an equal part.
+ * Those that have been working for a moment divide the whole, since an engine at rest holds next to nothing. They keep it
+ * until others work: at every change DuckDB gives its free memory back to the system, and must then fetch it anew.
  */
 export class MemoryShare {
   static readonly #all = new Set<MemoryShare>();
+  /** The last that were found working, or none if an engine has joined since. */
+  static #favoured: readonly MemoryShare[] = [];
   static #review: NodeJS.Timeout | undefined;
   #bytes = Math.floor(BUDGET);
   #users = 0;
@@ -24,6 +27,7 @@ export class MemoryShare {
   static async join(setLimit: (bytes: number) => Promise<unknown>): Promise<MemoryShare> {
     const share = new MemoryShare(setLimit);
     MemoryShare.#all.add(share);
+    MemoryShare.#favoured = [];
     MemoryShare.#divide();
     await share.#change;
     return share;
@@ -39,6 +43,7 @@ export class MemoryShare {
   /** After this has resolved, `setLimit` is not running and is not called again. */
   async leave(): Promise<void> {
     MemoryShare.#all.delete(this);
+    MemoryShare.#favoured = MemoryShare.#favoured.filter((share) => share !== this);
     if (MemoryShare.#all.size > 0) MemoryShare.#reviewSoon();
     await this.#change;
   }
@@ -54,8 +59,10 @@ export class MemoryShare {
   static #divide(): void {
     const all = [...MemoryShare.#all];
     const working = all.filter((share) => share.#users > 0 && performance.now() - share.#workingSince >= REVIEW_MS / 2);
+    if (working.length > 0) MemoryShare.#favoured = working;
+    const favoured = MemoryShare.#favoured;
     for (const share of all) {
-      const parts = working.includes(share) ? working.length : all.length;
+      const parts = favoured.includes(share) ? favoured.length : all.length;
       share.#resize(Math.floor(Math.max(BUDGET / parts, LEAST_SHARE)));
     }
     if (all.some((share) => share.#change || (share.#users > 0 && all.length > 1))) MemoryShare.#reviewSoon();
