@@ -11,6 +11,8 @@ export interface Statement {
   readonly sql: string;
   readonly values?: DuckDBValue[] | Record<string, DuckDBValue>;
   readonly types?: DuckDBType[] | Record<string, DuckDBType>;
+  /** Set if it has so little to read that it should end within milliseconds. */
+  readonly isBrief?: boolean;
 }
 
 const POOL_THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
@@ -32,14 +34,16 @@ async function holdingThread<T>(call: () => Promise<T>): Promise<T> {
 
 /**
  * Runs SQL to its end, or for `stream` until its rows can be fetched. That is quickest on a thread of the pool. Once half
- * of those are taken, DuckDB's own threads do the work, and the event loop asks now and then whether they are done.
+ * of those are taken, DuckDB's own threads do the work, and the event loop asks now and then whether they are done. That
+ * plans the statement twice, which is most of the work of a brief one, so such a one may take any thread but the last.
  */
 export async function execute(
   native: DuckDBConnection,
-  { sql, values, types }: Statement,
+  { sql, values, types, isBrief }: Statement,
   how: 'run' | 'stream',
 ): Promise<DuckDBResult> {
-  if (held + 1 <= POOL_THREADS / 2) return holdingThread<DuckDBResult>(() => native[how](sql, values, types));
+  const allowed = isBrief ? POOL_THREADS - 1 : POOL_THREADS / 2;
+  if (held + 1 <= allowed) return holdingThread<DuckDBResult>(() => native[how](sql, values, types));
   const statements = await native.extractStatements(sql);
   for (let index = 0; ; index++) {
     const isLast = index === statements.count - 1;

@@ -66,3 +66,20 @@ test('a pre-aggregate with histograms can be read by its own name', async () => 
     INSERT INTO t VALUES (1, 1), (1, 1), (1, -4), (2, NULL); INSERT INTO t VALUES (1, 6)`);
   expect(await answer(lake, 'FROM m')).toEqual(await answer(lake, query.replace('FROM t', 'FROM (FROM t OFFSET 0)')));
 });
+
+// The same rows come in one large write and in several small ones, which are grouped in different ways.
+test.each(['g, ', ''])('large and small writes give the same answers from histograms: SELECT %s...', async (key) => {
+  const items = `${key}count(*), sum(n), count(DISTINCT x), median(n) FILTER (WHERE n % 3 = 0), count(DISTINCT tags),
+    count(DISTINCT doc), count(DISTINCT n::HUGEINT), count(DISTINCT ts)`;
+  const rows = (from, to) => `SELECT nullif(i % 4, 3) AS g, nullif(i % 101, 7)::INT AS n,
+    ['NaN', '-0', '0', '1.5', NULL][i % 5 + 1]::DOUBLE AS x, [[], ['a'], [NULL], NULL][i % 7 % 4 + 1] AS tags,
+    ['{}', 'null', NULL][i % 3 + 1]::JSON AS doc, to_timestamp(i % 11) AS ts FROM range(${from}, ${to}) r(i)`;
+  const query = `SELECT ${items} FROM t GROUP BY ALL`;
+  for (const size of [12_000, 3000]) {
+    const { lake } = await freshLake(`CREATE TABLE t AS ${rows(0, 0)}; CREATE MATERIALIZED VIEW m AS ${query}`);
+    for (let from = 0; from < 12_000; from += size) await lake.sql(`INSERT INTO t ${rows(from, from + size)}`);
+    const expected = await answer(lake, query.replace('FROM t', 'FROM (FROM t OFFSET 0)'));
+    expect(expected.error).toBeUndefined();
+    expect([await answer(lake, query), await viewsUsed(lake, query)]).toEqual([expected, ['m']]);
+  }
+});

@@ -1,9 +1,10 @@
 import { identifier, literal, type Connection, type LocalFiles } from '@varve/engine';
 import type { RelationColumn } from '@varve/query';
 import { emptySelect, FILE_COLUMN, scanFiles, type FileToScan, type TableSlice } from '@varve/table-duckdb';
-import { pathToField, shareInUse, type CoveredPart, type Schema } from '@varve/table-model';
+import { pathToField, shareInUse, sumOf, type CoveredPart, type Schema } from '@varve/table-model';
 import { stateColumns, type CompiledDefinition, type Computed, type Measure } from '../definitions/compile.js';
 import { fieldColumn, fieldIdsInSql, groupColumn, HISTOGRAM_COLUMN, SEGMENT_COLUMN } from '../expressions/columns.js';
+import { groupRows } from './grouping.js';
 
 // The SQL that computes, merges, stores and reads a pre-aggregate's states. A group has a row of totals, and a row for each
 // value in each of its histograms. A row's other states are NULL, but for its count of rows, which is 0.
@@ -23,6 +24,7 @@ export interface StateQuery {
 export function statesOfRows(
   { keys, measures, conditions }: StateQuery,
   schema: Schema,
+  mostRows = Infinity,
 ): { columns: string[]; from: (scan: string, more?: readonly string[]) => string } {
   const values = measures.flatMap(({ value }) => value ?? []);
   const ids = fieldIdsInSql([...[...keys, ...values, ...measures].map(({ sql }) => sql), ...conditions].join());
@@ -34,28 +36,9 @@ export function statesOfRows(
   const from = (scan: string, more: readonly string[] = []): string => {
     const rows = `SELECT ${['NULL', ...fields, ...more].join(', ')} FROM (${scan}) AS source`;
     const passing = `SELECT ${['*', ...computed].join(', ')} FROM (${rows}) WHERE ${['true', ...conditions].join(' AND ')}`;
-    return aggregate(passing, namesOf(keys), measures);
+    return groupRows(passing, namesOf(keys), measures, mostRows);
   };
   return { columns: [...new Set(paths.map(([column]) => column!.name))], from };
-}
-
-function aggregate(rows: string, keys: readonly string[], measures: readonly Measure[]): string {
-  const histograms = measures.filter(({ value }) => value);
-  if (histograms.length === 0) {
-    const items = [...keys, ...measures.map(({ sql, name }) => `${sql} AS ${name}`)];
-    return `SELECT ${items.join(', ')} FROM (${rows}) GROUP BY ${keys.join(', ') || '()'} HAVING count(*) > 0`;
-  }
-  const values = histograms.map(({ value }) => value!.name);
-  const isTotal = `grouping(${values.join(', ')}) = ${2n ** BigInt(values.length) - 1n}`;
-  const cases = histograms.map(({ value, index }) => `WHEN ${value!.name} IS NOT NULL THEN ${index}`).join(' ');
-  const states = measures.map(({ sql, name, value, index }) => {
-    const applies = value ? `${value.name} IS NOT NULL` : isTotal;
-    return `CASE WHEN ${applies} THEN ${sql} ${index === 0 ? 'ELSE 0' : ''} END AS ${name}`;
-  });
-  const sets = [keys, ...values.map((value) => [...keys, value])].map((set) => `(${set.join(', ')})`);
-  return `SELECT ${[...keys, `CASE ${cases} ELSE 0 END AS ${HISTOGRAM_COLUMN}`, ...values, ...states].join(', ')}
-    FROM (${rows}) GROUP BY GROUPING SETS (${sets.join(', ')})
-    HAVING count(*) > 0 AND (${isTotal} OR CASE ${cases} END IS NOT NULL)`;
 }
 
 /** Leaves one row for each combination of `keys` and value in the states of `sql`, and so none if that gives none. */
@@ -74,14 +57,14 @@ export async function statesOfFiles(
   { groups, measures, definition }: CompiledDefinition,
 ): Promise<string> {
   const uuids = [...new Set(files.map(({ segment }) => segment.uuid))];
-  const keys = [{ name: 'segment_index', sql: 'file_segment' }, ...groups];
-  const { columns, from } = statesOfRows({ keys, measures, conditions: definition.conditions }, slice.schema);
   const rowIds = uuids.length > 1;
+  const keys = rowIds ? [{ name: 'segment_index', sql: 'file_segment' }, ...groups] : groups;
+  const rows = sumOf(files, ({ file, keep }) => keep?.length ?? file.rows);
+  const { columns, from } = statesOfRows({ keys, measures, conditions: definition.conditions }, slice.schema, rows);
   const scan = await scanFiles(connection, localFiles, slice, files, { columns, rowIds, omitUnread: true });
+  if (!rowIds) return `SELECT ${literal(uuids[0]!)} AS ${SEGMENT_COLUMN}, * FROM (${from(scan)})`;
   const numbers = new Map(uuids.map((uuid, at) => [uuid, at + 1]));
-  const index = rowIds
-    ? `[${files.map(({ segment }) => numbers.get(segment.uuid)).join(', ')}][${FILE_COLUMN} + 1]`
-    : '1';
+  const index = `[${files.map(({ segment }) => numbers.get(segment.uuid)).join(', ')}][${FILE_COLUMN} + 1]`;
   return `SELECT [${uuids.map(literal).join(', ')}][segment_index] AS ${SEGMENT_COLUMN}, * EXCLUDE (segment_index)
     FROM (${from(scan, [`${index} AS file_segment`])})`;
 }

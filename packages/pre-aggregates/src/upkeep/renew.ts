@@ -20,6 +20,8 @@ import { inZone } from '../storage/zones.js';
 import { deriveStates, type Renewal } from './derive.js';
 
 const FILE_NAME = 'part-0.parquet';
+/** As a rule, so little is summarised within milliseconds. */
+const BRIEF = { rows: 10_000, bytes: 2 ** 18 };
 
 /** A pre-aggregate's expressions failed on the table's rows or types. */
 export class PreAggregateFailure extends VarveError {}
@@ -71,7 +73,9 @@ async function writeStates(
   const identity = attempt.newSegment(layout.aggregate(aggregate.id));
   const path = layout.aggregate(aggregate.id).segmentFile(identity, { name: FILE_NAME });
   const mostRows = sumOf(merged, ({ stored }) => stored.file.rows) + rowsOfEach * liveRows(fresh);
-  const options = { compression: settingsOf(next.properties).compression, phase: 'summarising', mostRows };
+  const inputs = [...merged.map(({ stored }) => stored.file), ...fresh.flatMap(({ files }) => files)];
+  const isBrief = mostRows <= BRIEF.rows && sumOf(inputs, ({ bytes }) => bytes) <= BRIEF.bytes;
+  const options = { compression: settingsOf(next.properties).compression, phase: 'summarising', mostRows, isBrief };
   const write = (): ReturnType<typeof writeParquet> =>
     writeParquet(connection, backend.fs, aggregates.localFiles, path, storableStates(selects, compiled), options);
   const file = await (compiled.isZoned ? inZone(connection, compiled.definition.timeZone, write) : write());

@@ -11,7 +11,7 @@ import {
 } from '@varve/table-model';
 import { ROW_GROUP_ROWS } from '../scan/row-groups.js';
 import { copiedBounds } from './copied-bounds.js';
-import { copyToParquet, type ParquetOptions } from './copy.js';
+import { copyToFiles, type ParquetOptions } from './copy.js';
 import type { OutputFolder } from './output-folder.js';
 import { PartitionKeys } from './partitions.js';
 import { canHaveFieldIds, fieldIds, physicalValue } from './physical.js';
@@ -63,7 +63,7 @@ export async function copyInto(
   const order = orderClauses(schema);
   const gather = order.length > 0 || (options.gather && schema.partitionBy.length > 0);
   if (gather) await connection.run(`SET SESSION partitioned_write_flush_threshold = ${NO_THRESHOLD}`);
-  const copied = await copyToParquet(connection, sql, folder.path, options, [
+  const copied = await copyToFiles(connection, sql, folder.path, options, [
     ...(canHaveFieldIds(schema) ? [`FIELD_IDS ${fieldIds(schema.fields)}`] : []),
     `FILE_SIZE_BYTES ${targetFileBytes}, ROW_GROUP_SIZE ${groupRows}, ROW_GROUPS_PER_FILE ${ROW_GROUPS_PER_FILE}`,
     ...(isKeyed ? [`DATA_PAGE_SIZE_LIMIT ${KEYED.pageBytes}`] : []),

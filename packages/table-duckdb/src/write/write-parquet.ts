@@ -1,7 +1,7 @@
 import { sealFile, type Connection, type LocalFiles } from '@varve/engine';
 import type { FileSystem, Path } from '@varve/fs-core';
 import type { StoredFile } from '@varve/table-model';
-import { copyToParquet, type ParquetOptions } from './copy.js';
+import { copyToFile, type ParquetOptions } from './copy.js';
 import { storeFile } from './store-segment.js';
 
 export interface PlainParquetOptions extends ParquetOptions {
@@ -20,7 +20,7 @@ export async function writeParquet(
 ): Promise<StoredFile & { readonly rows: number }> {
   const localFile = connection.scratchPath('.parquet');
   const clauses = options.fieldIds === undefined ? [] : [`FIELD_IDS ${options.fieldIds}`];
-  const [file] = await copyToParquet(connection, sql, localFile, options, clauses);
+  const rows = await copyToFile(connection, sql, localFile, options, clauses);
   const seal = await sealFile(localFile);
-  return { ...(await storeFile(fs, localFiles, path, { localFile, seal })), rows: file!.rows };
+  return { ...(await storeFile(fs, localFiles, path, { localFile, seal })), rows };
 }
