@@ -77,10 +77,10 @@ export class KeyIndex {
     const candidates = files.filter(({ segment }) => searched.has(segment));
     const hits: Hits = new Map();
     const search = (run: Run, count: number, pageNumbered: (number: number) => Uint32Array): void => {
-      const entries: IndexEntry[][] = [];
+      const entries: IndexEntry[] = [];
       for (let at = 0; at < digests.length; at += 2)
-        entries.push(entriesWith(pageNumbered(pageOf(digests[at + 1]!, count)), digests[at]!));
-      noteHits(hits, run, entries.flat());
+        entries.push(...entriesWith(pageNumbered(pageOf(digests[at + 1]!, count)), digests[at]!));
+      noteHits(hits, run, entries);
     };
     for (const [segment, pages] of await this.#small.of(connection, slice, fields, segments))
       search({ segment, files: segment.files }, pages.count, (number) => pageAt(pages, number));
@@ -160,7 +160,7 @@ export class KeyIndex {
       const name = `${runtime.uuid()}.keyindex`;
       const run = filesOf([{ ...segment, files }]);
       const { digests, proofs } = await digestRows(connection, this.localFiles, slice, fields, run, saltOf({ name }));
-      const pages = buildPages(digests, proofs);
+      const pages = buildPages(digests, { proofs });
       if (!pages) continue;
       const bytes = sealPages(pages, identityOf(segment, { name }));
       await backend.fs.write(attempt.own(layout.segmentFile(segment, { name })), bytes, 'replace');

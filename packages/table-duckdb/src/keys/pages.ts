@@ -32,9 +32,12 @@ export function pageOf(high: number, pages: number): number {
  * `digests` has two words for each row, which are 0 if the row has no key, and so has `proofs`. `undefined` if the digests
  * are spread too unevenly.
  */
-export function buildPages(digests: Uint32Array, proofs?: Uint32Array): Pages | undefined {
+export function buildPages(
+  digests: Uint32Array,
+  { proofs, meanEntries = MEAN_ENTRIES }: { readonly proofs?: Uint32Array; readonly meanEntries?: number } = {},
+): Pages | undefined {
   const rows = digests.length / 2;
-  const count = Math.ceil(rows / MEAN_ENTRIES);
+  const count = Math.ceil(rows / meanEntries);
   const sizes = new Uint32Array(count);
   for (let row = 0; row < rows; row++) if (digests[2 * row]) sizes[pageOf(digests[2 * row + 1]!, count)]!++;
   const room = sizes.reduce((most, size) => Math.max(most, size), 0);
@@ -80,8 +83,13 @@ export function sealPages(pages: Pages, identity: string): Uint8Array {
   return new Uint8Array(pages.words.buffer);
 }
 
+export function isPageSize(bytes: number): boolean {
+  const room = (bytes / 4 - HEADER_WORDS) / ENTRY_WORDS;
+  return Number.isInteger(room) && room >= 0 && room <= MOST_ENTRIES;
+}
+
 export function isSound(page: Uint32Array, identity: string, number: number): boolean {
-  return page[0] === checksumOfPage(page, identity, number);
+  return HEADER_WORDS + ENTRY_WORDS * page[1]! <= page.length && page[0] === checksumOfPage(page, identity, number);
 }
 
 function checksumOfPage(page: Uint32Array, identity: string, number: number): number {

@@ -7,6 +7,8 @@ import { digestRows, filesOf, inBatches, QUERY_ROWS, type Slice } from './scan-k
 
 /** A segment of up to so many rows has no stored index. */
 const SMALL_ROWS = 16_384;
+/** A page is searched from end to end, and one that is never stored can be short. */
+const PAGE_ENTRIES = 32;
 const CACHE_BYTES = 32 << 20;
 const FORESEEN_KEYS = 1 << 18;
 
@@ -55,7 +57,7 @@ export class SmallIndexes {
 
   /** `digests` has two words for each of the segment's rows. */
   learn(segment: NewSegment, fields: readonly Field[], digests: Uint32Array): SmallIndex | undefined {
-    const pages = buildPages(digests);
+    const pages = buildPages(digests, { meanEntries: PAGE_ENTRIES });
     const index = pages && { ...pages, digests };
     if (index) this.#indexes.set(segment.uuid + cacheKeyOf(fields), index);
     return index;
