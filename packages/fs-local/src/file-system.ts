@@ -30,6 +30,8 @@ import { isAbsent, listFiles, statFile } from './listing.js';
 import { discard, stageContent, stageCopy, tempBeside } from './staging.js';
 
 const CALLS_AT_ONCE = 8;
+/** A file of up to this size is copied through memory, which takes fewer calls. */
+const SMALL_COPY_BYTES = 2 ** 16;
 
 /** Files below a folder. A file is written under a hidden name, flushed, and only then linked or renamed into place. */
 export class LocalFileSystem implements FileSystem {
@@ -117,7 +119,9 @@ export class LocalFileSystem implements FileSystem {
   async copy(from: Path, to: Path, origin: FileSystem = this): Promise<void> {
     const [source, target] = [origin.localPath(from), this.fileAt(to)];
     if (source === undefined) throw foreignOrigin(origin.url(from));
-    if (!(await origin.stat(from))) throw fileNotFound(source);
+    const original = await origin.stat(from);
+    if (!original) throw fileNotFound(source);
+    if (original.size <= SMALL_COPY_BYTES) return this.write(to, await origin.read(from), 'replace');
     await this.publish(await this.stage(target, (temp) => stageCopy(source, temp)), target, 'replace');
   }
 

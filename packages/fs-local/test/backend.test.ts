@@ -168,8 +168,9 @@ describe('local content', () => {
     expect(await everything(root)).toEqual(['dir', 'dir/file']);
   });
 
-  test('that only its owner may read is stored, and copied, with the rights of a new file', async () => {
+  test.each([1, 100_000])('of %i bytes that only its owner may read gets the rights of a new file', async (size) => {
     await fs.write('new', BYTES, 'create');
+    await disk.truncate(original, size);
     await disk.chmod(original, 0o600);
     await fs.write('stored', await fileSource(original), 'create');
     await fs.copy(relative(folder, original), 'copied', backend.mount(pathToFileURL(folder).href));
@@ -202,10 +203,11 @@ describe('local content', () => {
     expect(await everything(root)).toEqual(['b']);
   });
 
-  test('is truly copied from a mount', async () => {
+  test.each([1, 100_000])('of %i bytes is truly copied from a mount', async (size) => {
+    await disk.truncate(original, size);
     await fs.copy('original', 'file', backend.mount(pathToFileURL(folder).href));
     await disk.writeFile(original, 'changed in place');
-    expect(await fs.read('file')).toEqual(BYTES);
+    expect(await fs.read('file')).toEqual(Buffer.concat([BYTES], size));
   });
 });
 

@@ -58,7 +58,9 @@ async function writeDelta(attempt: FileOwner, reader: SegmentReader, removal: Re
   const all = positions ? joinPositions([await reader.deletedRows(segment, file), positions]) : allPositions(file.rows);
   const bytes = encodeDeleteDelta(all);
   const name = `${file.name.replace(/\.parquet$/, '')}-${runtime.uuid()}.deletedelta`;
-  await backend.fs.write(attempt.own(layout.segmentFile(segment, { name })), bytes, 'replace');
+  const path = attempt.own(layout.segmentFile(segment, { name }));
+  await backend.fs.write(path, bytes, 'replace');
+  reader.noteDeletes(path, all);
   return {
     segment: segment.id,
     file: file.name,

@@ -56,8 +56,13 @@ export class SegmentReader {
     if (positions.length !== file.deletes.rows || positions.at(-1)! >= file.rows) {
       throw damaged(fs.url(path), 'does not hold the rows that its commit names');
     }
-    this.#deletes.set(path, positions, { size: positions.byteLength + ENTRY_BYTES });
+    this.noteDeletes(path, positions);
     return positions;
+  }
+
+  /** Keeps the positions of the delete delta at `path`, which spares reading back one that was just written. */
+  noteDeletes(path: Path, positions: Uint32Array): void {
+    this.#deletes.set(path, positions, { size: positions.byteLength + ENTRY_BYTES });
   }
 
   clear(): void {
