@@ -10,7 +10,6 @@ export function bytesOf(value: unknown, depth = 0): number {
   checkDepth(depth / 2);
   const parts: unknown[] = Array.isArray(value) ? value : types.isMap(value) ? [...value] : Object.values(value);
   let bytes = 0;
-  for (const part of parts)
-    bytes += typeof part === 'object' ? bytesOf(part, depth + 1) : typeof part === 'string' ? part.length : 8;
+  for (const part of parts) bytes += bytesOf(part, depth + 1);
   return bytes;
 }
