@@ -4,6 +4,7 @@ import type { WriteAttempt } from '@varve/table-core';
 import { writeParquet } from '@varve/table-duckdb';
 import {
   coversOf,
+  dataBytes,
   liveRows,
   partsToMerge,
   schemaOf,
@@ -73,8 +74,8 @@ async function writeStates(
   const identity = attempt.newSegment(layout.aggregate(aggregate.id));
   const path = layout.aggregate(aggregate.id).segmentFile(identity, { name: FILE_NAME });
   const mostRows = sumOf(merged, ({ stored }) => stored.file.rows) + rowsOfEach * liveRows(fresh);
-  const inputs = [...merged.map(({ stored }) => stored.file), ...fresh.flatMap(({ files }) => files)];
-  const isBrief = mostRows <= BRIEF.rows && sumOf(inputs, ({ bytes }) => bytes) <= BRIEF.bytes;
+  const inputBytes = sumOf(merged, ({ stored }) => stored.file.bytes) + dataBytes(fresh);
+  const isBrief = mostRows <= BRIEF.rows && inputBytes <= BRIEF.bytes;
   const options = { compression: settingsOf(next.properties).compression, phase: 'summarising', mostRows, isBrief };
   const write = (): ReturnType<typeof writeParquet> =>
     writeParquet(connection, backend.fs, aggregates.localFiles, path, storableStates(selects, compiled), options);
